@@ -1,0 +1,132 @@
+//! How any library's matrix gets in, and how results get back out in its types.
+
+use std::ops::Range;
+
+use super::{Dense, Real, Sparse};
+use crate::error::Result;
+use crate::linalg::{Mat, MatMut};
+
+/// A borrowed matrix of features.
+#[derive(Clone, Debug)]
+pub enum Features<'a> {
+    /// Every cell is stored.
+    Dense(Dense<'a>),
+    /// Only the non-zeros are stored.
+    Sparse(Sparse<'a>),
+}
+
+impl Features<'_> {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        match self {
+            Features::Dense(x) => x.rows(),
+            Features::Sparse(x) => x.rows(),
+        }
+    }
+
+    /// The number of columns.
+    pub fn cols(&self) -> usize {
+        match self {
+            Features::Dense(x) => x.cols(),
+            Features::Sparse(x) => x.cols(),
+        }
+    }
+
+    pub(crate) fn borrowed(&self) -> Features<'_> {
+        match self {
+            Features::Dense(x) => Features::Dense(*x),
+            Features::Sparse(x) => Features::Sparse(x.borrowed()),
+        }
+    }
+
+    /// Writes `(x − origin) − offset` for source row `row(i)` to each row `i` of `out`.
+    #[inline(always)]
+    pub(crate) fn load(
+        &self,
+        row: impl Fn(usize) -> usize,
+        origin: &[f64],
+        offset: &[f64],
+        out: MatMut<'_>,
+    ) {
+        match self {
+            Features::Dense(x) => x.load(row, origin, offset, out),
+            Features::Sparse(x) => {
+                for i in 0..out.rows {
+                    let target = &mut out.values[i * out.stride..][..x.cols()];
+                    for ((cell, origin), offset) in target.iter_mut().zip(origin).zip(offset) {
+                        *cell = -origin - offset;
+                    }
+                    for (j, value) in x.entries(row(i)) {
+                        target[j] = (value - origin[j]) - offset[j];
+                    }
+                }
+            }
+        }
+    }
+
+    /// A dense copy of the rows in `rows`.
+    pub(crate) fn copy_rows(&self, rows: Range<usize>) -> Mat {
+        let (mut out, zeros) = (Mat::zeros(rows.len(), self.cols()), vec![0.0; self.cols()]);
+        self.load(|i| rows.start + i, &zeros, &zeros, out.view_mut());
+        out
+    }
+
+    /// The column and value of the first NaN or infinity in row `i`.
+    pub(crate) fn first_not_finite(&self, i: usize) -> Option<(usize, f64)> {
+        let bad = |cell: &(usize, f64)| !cell.1.is_finite();
+        match self {
+            Features::Dense(x) => (0..x.cols()).map(|j| (j, x.get(i, j))).find(bad),
+            Features::Sparse(x) => x.entries(i).find(bad),
+        }
+    }
+}
+
+/// A library that holds matrices. Results come back in its types.
+pub trait Library {
+    /// Its owned `f64` matrix.
+    type Matrix;
+
+    /// Converts a result.
+    fn matrix(values: Mat) -> Self::Matrix;
+}
+
+/// The [`Library`] of slices, [`Mat`], [`Dense`] and [`Sparse`].
+#[derive(Clone, Copy, Debug)]
+pub struct Native;
+
+impl Library for Native {
+    type Matrix = Mat;
+
+    fn matrix(values: Mat) -> Mat {
+        values
+    }
+}
+
+/// A matrix or vector of library `L` that can be borrowed as data. A vector is one column.
+///
+/// `L` is inferred at the call; it lets a backend crate implement this for its library's types.
+pub trait Input<L: Library> {
+    /// Borrows the values.
+    fn features(&self) -> Result<Features<'_>>;
+}
+
+macro_rules! native_input {
+    ($([$($generics:tt)*] $type:ty: |$this:ident| $features:expr;)*) => {$(
+        impl<$($generics)*> Input<Native> for $type {
+            fn features(&self) -> Result<Features<'_>> {
+                let $this = self;
+                Ok($features)
+            }
+        }
+    )*};
+}
+
+native_input! {
+    [] Features<'_>: |x| x.borrowed();
+    [] Dense<'_>: |x| Features::Dense(*x);
+    [] Sparse<'_>: |x| Features::Sparse(x.borrowed());
+    [T: Real] [T]: |x| Features::Dense(Dense::column(x));
+    [T: Real] Vec<T>: |x| Features::Dense(Dense::column(x));
+    [T: Real, const N: usize] [T; N]: |x| Features::Dense(Dense::column(x));
+    [T: Real + Default] Mat<T>: |x| Features::Dense(Dense::row_major(x.as_slice(), x.rows(), x.cols())?);
+}

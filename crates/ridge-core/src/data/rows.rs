@@ -1,0 +1,100 @@
+//! Sources of training rows.
+
+use super::{Dense, Features, Input, Library};
+use crate::error::{Error, Result, same_size};
+
+/// Anything that can replay its rows, in the same order each time: a matrix, or a file.
+pub trait Rows: Sync {
+    /// The number of rows, counting those of weight 0.
+    fn rows(&self) -> usize;
+
+    /// The number of feature columns.
+    fn features(&self) -> usize;
+
+    /// The number of target columns.
+    fn targets(&self) -> usize;
+
+    /// Hands consecutive batches to `visit`, and stops at its first error.
+    ///
+    /// Core splits each batch between threads, so a batch should hold a few megabytes.
+    fn replay(&self, visit: &mut dyn FnMut(&Data<'_>) -> Result<()>) -> Result<()>;
+
+    /// All the rows at once, if they are in memory.
+    fn whole(&self) -> Option<Data<'_>> {
+        None
+    }
+}
+
+/// Borrowed features, targets and weights: a whole data set, or one batch of it.
+#[derive(Clone, Debug)]
+pub struct Data<'a> {
+    pub(crate) x: Features<'a>,
+    pub(crate) y: Dense<'a>,
+    pub(crate) weights: Option<&'a [f64]>,
+}
+
+impl<'a> Data<'a> {
+    /// Pairs features with targets, which have a column each.
+    pub fn new<L: Library, M: Library>(
+        x: &'a (impl Input<L> + ?Sized),
+        y: &'a (impl Input<M> + ?Sized),
+    ) -> Result<Self> {
+        match y.features()? {
+            Features::Dense(y) => Self::from_views(x.features()?, y),
+            Features::Sparse(_) => Err(Error::Sparse("targets must be dense".into())),
+        }
+    }
+
+    /// As [`Data::new`], from views that are already borrowed.
+    pub fn from_views(x: Features<'a>, y: Dense<'a>) -> Result<Self> {
+        same_size("rows of y, one for each row of X", x.rows(), y.rows())?;
+        Ok(Data { x, y, weights: None })
+    }
+
+    /// Weighs the rows: weight 2 is the row twice, and weight 0 is the row deleted.
+    pub fn weighted(self, weights: &'a [f64]) -> Result<Self> {
+        same_size("weights, one for each row of X", self.x.rows(), weights.len())?;
+        Ok(Data { weights: Some(weights), ..self })
+    }
+
+    /// The features.
+    pub fn x(&self) -> &Features<'a> {
+        &self.x
+    }
+
+    /// The targets.
+    pub fn y(&self) -> Dense<'a> {
+        self.y
+    }
+
+    /// The weight of row `i`.
+    pub fn weight(&self, i: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[i])
+    }
+
+    pub(crate) fn borrowed(&self) -> Data<'_> {
+        Data { x: self.x.borrowed(), y: self.y, weights: self.weights }
+    }
+}
+
+impl Rows for Data<'_> {
+    fn rows(&self) -> usize {
+        self.x.rows()
+    }
+
+    fn features(&self) -> usize {
+        self.x.cols()
+    }
+
+    fn targets(&self) -> usize {
+        self.y.cols()
+    }
+
+    fn replay(&self, visit: &mut dyn FnMut(&Data<'_>) -> Result<()>) -> Result<()> {
+        visit(self)
+    }
+
+    fn whole(&self) -> Option<Data<'_>> {
+        Some(self.borrowed())
+    }
+}

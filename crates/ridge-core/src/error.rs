@@ -1,0 +1,142 @@
+//! The one error type.
+
+use std::fmt;
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The array that an [`Error`] points into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Array {
+    /// The features.
+    X,
+    /// The targets.
+    Y,
+}
+
+impl fmt::Display for Array {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Array::X { "X" } else { "y" })
+    }
+}
+
+/// Why a fit or a prediction was refused. Rows and columns count from 0.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its fields hold")]
+pub enum Error {
+    /// A NaN or an infinity in the data.
+    #[error("{array} contains {value} at row {row}, column {column}; replace it or drop the row")]
+    NotFinite { array: Array, row: usize, column: usize, value: f64 },
+
+    /// A column whose sum of squares overflows or underflows.
+    #[error("the values in column {column} of {array} are too {size} to square in f64; rescale it")]
+    OutOfRange { array: Array, column: usize, size: &'static str },
+
+    /// A negative or non-finite row weight.
+    #[error("the weight of row {row} is {value}; weights must be finite and not negative")]
+    Weight { row: usize, value: f64 },
+
+    /// Two sizes that must agree do not.
+    #[error("{what}: expected {expected}, found {found}")]
+    Shape { what: &'static str, expected: usize, found: usize },
+
+    /// There is nothing to fit.
+    #[error("there are no {what} to fit; supply at least one")]
+    Empty { what: &'static str },
+
+    /// A setting outside its range.
+    #[error("{name} is {value}, but must be {requirement}")]
+    Parameter { name: String, value: f64, requirement: String },
+
+    /// The arrays of a sparse matrix do not describe one.
+    #[error("invalid sparse matrix: {0}")]
+    Sparse(String),
+
+    /// The labels hold fewer than two classes.
+    #[error("a classifier needs rows of at least two classes, but the labels hold {found}")]
+    Classes { found: usize },
+
+    /// The request needs a factorisation that this solver or this data cannot give.
+    #[error(
+        "{what} needs a spectrum, and there is none {because}; \
+         give alpha or lambda, or select by k-fold"
+    )]
+    NoSpectrum { what: &'static str, because: &'static str },
+
+    /// The request needs the rows, and only a summary of them is at hand.
+    #[error("{what} needs the rows, which an accumulator does not keep; use GCV or the evidence")]
+    NeedsRows { what: &'static str },
+
+    /// The chosen solver cannot reach the promised accuracy.
+    #[error(
+        "the {solver} solver cannot solve this accurately at alpha = {alpha:e}, as the columns \
+         are nearly dependent; use the auto solver or a larger penalty"
+    )]
+    IllConditioned { solver: &'static str, alpha: f64 },
+
+    /// An iterative solver stopped short of its tolerance.
+    #[error(
+        "{solver} did not converge in {iterations} iterations: the relative residual is \
+         {residual:.2e}, above the tolerance {tolerance:e}; allow more iterations, \
+         standardise, or use a larger penalty"
+    )]
+    NotConverged { solver: &'static str, iterations: usize, residual: f64, tolerance: f64 },
+
+    /// No α on the grid has a finite score.
+    #[error("no penalty on the grid has a finite held-out score; supply more rows or fewer folds")]
+    NoScore,
+
+    /// A numerical step failed or overflowed.
+    #[error("{step} gave no finite result; rescale or standardise the data")]
+    Numerical { step: &'static str },
+
+    /// The job is past a stated limit.
+    #[error("{what} would be {size}, past the limit of {limit}; {remedy}")]
+    TooLarge { what: &'static str, size: usize, limit: usize, remedy: &'static str },
+
+    /// The caller's interrupt flag was raised.
+    #[error("interrupted")]
+    Interrupted,
+
+    /// A source of rows, or a solver from another crate, failed.
+    #[error(transparent)]
+    Other(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl Error {
+    pub(crate) fn parameter(
+        name: impl Into<String>,
+        value: f64,
+        requirement: impl Into<String>,
+    ) -> Self {
+        Error::Parameter { name: name.into(), value, requirement: requirement.into() }
+    }
+}
+
+pub(crate) fn same_size(what: &'static str, expected: usize, found: usize) -> Result<()> {
+    if expected == found { Ok(()) } else { Err(Error::Shape { what, expected, found }) }
+}
+
+pub(crate) fn non_negative(name: &str, value: f64) -> Result<f64> {
+    if value >= 0.0 && value.is_finite() {
+        return Ok(value);
+    }
+    Err(Error::parameter(name, value, "finite and not negative"))
+}
+
+pub(crate) fn positive(name: &str, value: f64) -> Result<f64> {
+    if value > 0.0 && value.is_finite() {
+        return Ok(value);
+    }
+    Err(Error::parameter(name, value, "finite and above 0"))
+}
+
+pub(crate) fn within_limit(
+    what: &'static str,
+    size: usize,
+    limit: usize,
+    remedy: &'static str,
+) -> Result<()> {
+    if size <= limit { Ok(()) } else { Err(Error::TooLarge { what, size, limit, remedy }) }
+}
