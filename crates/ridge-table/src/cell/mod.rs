@@ -1,0 +1,96 @@
+//! What the text of one cell means.
+
+mod number;
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+use unicode_normalization::UnicodeNormalization;
+
+pub use number::{Amount, is_number, leading_number};
+
+use crate::options::Decimal;
+
+/// The level that stands for a missing category.
+pub const MISSING_LEVEL: &str = "NA";
+
+/// Text as it was written: UTF-8, or else Windows-1252.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes)
+        .map_or_else(|_| encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0, Cow::from)
+}
+
+/// Text without what differs between systems: padding, line ends and the form of accents.
+pub fn clean(bytes: &[u8]) -> Cow<'_, str> {
+    match decode(bytes) {
+        Cow::Borrowed(text) if text.is_ascii() && !text.contains('\r') => text.trim().into(),
+        text => text.trim().replace("\r\n", "\n").nfc().collect::<String>().into(),
+    }
+}
+
+/// The level that a cell names. pandas writes the code 3 as `3.0` once its column has a gap.
+pub fn level(text: &str) -> &str {
+    text.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(text)
+}
+
+/// Whether the text is a date, with or without a time of day.
+pub fn is_date(text: &str) -> bool {
+    static DATE: LazyLock<Regex> = LazyLock::new(|| {
+        let day = r"(0?[1-9]|[12]\d|3[01])";
+        let year = r"(1[6-9]|2[0-2])\d\d";
+        let month = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?";
+        let forms = [
+            format!(r"{year}[-/.]{day}[-/.]{day}"),
+            format!(r"{year}[-/](0[1-9]|1[0-2])|{day}/{year}"),
+            format!(r"{day}[-/.]{day}[-/.]{year}|{day}[-/]{day}[-/]\d\d|[0-3]\d\.[01]\d\.\d\d"),
+            format!(r"({day}\.?[- /]?)?{month}[- /]?({year}|\d\d)|{month} {day},? {year}"),
+        ];
+        let weekday = r"((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?";
+        let pattern = format!(r"(?i)^{weekday}({})(,?[ T]\d\d?[:.]\d\d.*)?$", forms.join("|"));
+        Regex::new(&pattern).expect("the pattern is valid")
+    });
+    (6..50).contains(&text.len()) && text.bytes().any(|b| b.is_ascii_digit()) && DATE.is_match(text)
+}
+
+/// The spellings of a missing value.
+#[derive(Clone, Debug, Default)]
+pub struct Gaps {
+    words: Vec<String>,
+    numbers: Vec<f64>,
+}
+
+impl Gaps {
+    /// The usual spellings, and `extra`.
+    pub fn new(extra: &[String]) -> Self {
+        let value = |word: &String| {
+            let amount = Amount::split(word)?;
+            amount.value(Decimal::Point).or(amount.value(Decimal::Comma))
+        };
+        Gaps { words: extra.to_vec(), numbers: extra.iter().filter_map(value).collect() }
+    }
+
+    /// Whether the text is missing in a column of any type.
+    pub fn has_word(&self, text: &str) -> bool {
+        matches!(text, "" | "NA" | "N/A" | "n/a" | "#N/A" | "<NA>" | "?" | "\\N")
+            || matches!(text, "NaN" | "nan" | "NaT" | "null" | "NULL")
+            || self.words.iter().any(|word| word == text)
+    }
+
+    /// Whether the text is missing among numbers. Among words, `None` and `Na` are levels.
+    pub fn has_placeholder(&self, text: &str) -> bool {
+        let words = ["na", "n/a", "n.a.", "nan", "-nan", "null", "none", "missing", "."];
+        self.has_word(text) || words.iter().any(|word| word.eq_ignore_ascii_case(text))
+    }
+
+    /// Whether the number stands for a missing one.
+    #[inline]
+    pub fn has_number(&self, value: f64) -> bool {
+        self.numbers.contains(&value)
+    }
+
+    /// Whether any number does.
+    pub fn has_numbers(&self) -> bool {
+        !self.numbers.is_empty()
+    }
+}

@@ -1,0 +1,247 @@
+//! How the columns of a table become features.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::parse::{KeyMap, key};
+
+pub(crate) const MAX_DEGREE: usize = 100;
+
+/// What training learnt about a table's columns: all that is needed to read another like it.
+///
+/// It is checked as it is deserialised, so a damaged one is an error.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Parts", into = "Parts")]
+pub struct Encoding(pub(crate) Parts);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Parts {
+    pub targets: Vec<String>,
+    /// Empty unless the target is a class.
+    pub classes: Vec<String>,
+    pub log_target: bool,
+    pub degree: usize,
+    pub na: Vec<String>,
+    pub columns: Vec<Column>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub(crate) enum Column {
+    Number {
+        name: String,
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        unit: String,
+        mean: f64,
+        min: f64,
+        max: f64,
+    },
+    /// `shares` holds each level's share of the training weight.
+    Category { name: String, levels: Vec<String>, shares: Vec<f64> },
+}
+
+impl Column {
+    pub fn name(&self) -> &str {
+        let (Column::Number { name, .. } | Column::Category { name, .. }) = self;
+        name
+    }
+
+    pub fn levels(&self) -> &[String] {
+        match self {
+            Column::Number { .. } => &[],
+            Column::Category { levels, .. } => levels,
+        }
+    }
+
+    fn width(&self, degree: usize) -> usize {
+        match self {
+            Column::Number { .. } => degree,
+            Column::Category { levels, .. } => levels.len() - first_indicated(levels),
+        }
+    }
+
+    fn is_sound(&self) -> bool {
+        match self {
+            Column::Number { mean, min, max, .. } => {
+                min.is_finite() && max.is_finite() && (min..=max).contains(&mean)
+            }
+            Column::Category { levels, shares, .. } => {
+                (levels.len() >= 2 && levels.len() == shares.len() && repeated(levels).is_none())
+                    && shares.iter().all(|share| (0.0..=1.0).contains(share))
+            }
+        }
+    }
+}
+
+/// Of two levels, only the later has an indicator.
+fn first_indicated(levels: &[String]) -> usize {
+    usize::from(levels.len() == 2)
+}
+
+/// The first name to occur twice.
+pub(crate) fn repeated<T: AsRef<str>>(names: &[T]) -> Option<&str> {
+    let mut seen = HashSet::with_capacity(names.len());
+    names.iter().map(T::as_ref).find(|name| !seen.insert(*name))
+}
+
+impl TryFrom<Parts> for Encoding {
+    type Error = Error;
+
+    fn try_from(parts: Parts) -> Result<Self> {
+        let Parts { targets, classes, columns, .. } = &parts;
+        let names: Vec<_> =
+            columns.iter().map(Column::name).chain(targets.iter().map(String::as_str)).collect();
+        let classifies = classes.len() >= 2 && targets.len() == 1 && !parts.log_target;
+        let checks = [
+            (!targets.is_empty() && !columns.is_empty(), "it has no target or no column"),
+            (repeated(&names).is_none() && repeated(classes).is_none(), "a name occurs twice"),
+            (classes.is_empty() || classifies, "its classes do not fit its target"),
+            ((1..=MAX_DEGREE).contains(&parts.degree), "its degree is out of range"),
+            (columns.iter().all(Column::is_sound), "a column's figures contradict each other"),
+        ];
+        match checks.into_iter().find(|(holds, _)| !holds) {
+            Some((_, fault)) => Err(Error::Encoding(fault)),
+            None => Ok(Encoding(parts)),
+        }
+    }
+}
+
+impl From<Encoding> for Parts {
+    fn from(encoding: Encoding) -> Parts {
+        encoding.0
+    }
+}
+
+impl Encoding {
+    /// The number of features.
+    pub fn features(&self) -> usize {
+        self.spans().last().map_or(0, |(_, span)| span.end)
+    }
+
+    /// The names of the features: `x`, `x^2`, `column=level`.
+    pub fn feature_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for column in &self.0.columns {
+            match column {
+                Column::Number { name, .. } => {
+                    names.push(name.clone());
+                    names.extend((2..=self.0.degree).map(|power| format!("{name}^{power}")));
+                }
+                Column::Category { name, levels, .. } => {
+                    let indicated = &levels[first_indicated(levels)..];
+                    names.extend(indicated.iter().map(|level| format!("{name}={level}")));
+                }
+            }
+        }
+        names
+    }
+
+    /// The name of each source column, with the features that it becomes.
+    pub fn columns(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
+        self.spans().map(|(column, span)| (column.name(), span))
+    }
+
+    /// For each text column, its indicators, which share one scale.
+    pub fn indicator_groups(&self) -> Vec<Range<usize>> {
+        let categories = self.spans().filter(|(column, _)| !column.levels().is_empty());
+        categories.map(|(_, span)| span).collect()
+    }
+
+    /// The names of the targets.
+    pub fn targets(&self) -> &[String] {
+        &self.0.targets
+    }
+
+    /// The classes in sort order, if the target is a class. It is delivered as an index into them.
+    pub fn classes(&self) -> Option<&[String]> {
+        Some(&self.0.classes[..]).filter(|classes| !classes.is_empty())
+    }
+
+    /// Whether training delivered ln y.
+    pub fn log_target(&self) -> bool {
+        self.0.log_target
+    }
+
+    /// The highest power of each numeric column.
+    pub fn degree(&self) -> usize {
+        self.0.degree
+    }
+
+    /// For a model of one numeric column: `points` values across its training range, and their
+    /// features row by row.
+    pub fn sweep(&self, points: usize) -> Option<(Vec<f64>, Vec<f64>)> {
+        let [Column::Number { min, max, .. }] = self.0.columns[..] else { return None };
+        let step = (max - min) / (points.max(2) - 1) as f64;
+        let values: Vec<_> = (0..points).map(|i| min + step * i as f64).collect();
+        let features = values.iter().flat_map(|&x| ridge_core::powers(x).take(self.0.degree));
+        Some((values.clone(), features.collect()))
+    }
+
+    fn spans(&self) -> impl Iterator<Item = (&Column, Range<usize>)> {
+        self.0.columns.iter().scan(0, |end, column| {
+            let start = *end;
+            *end += column.width(self.0.degree);
+            Some((column, start..*end))
+        })
+    }
+}
+
+/// Applies an encoding to parsed rows.
+pub(crate) struct Encoder {
+    pub encoding: Encoding,
+    /// For each column, its slot in a parsed row and the position of each level.
+    pub lookups: Vec<(usize, KeyMap<usize>)>,
+    pub classes: KeyMap<usize>,
+}
+
+impl Encoder {
+    pub fn new(encoding: Encoding, slots: impl IntoIterator<Item = usize>) -> Self {
+        let positions =
+            |levels: &[String]| levels.iter().map(|level| key(level)).zip(0..).collect();
+        let levels = encoding.0.columns.iter().map(|column| positions(column.levels()));
+        let lookups = slots.into_iter().zip(levels).collect();
+        Encoder { lookups, classes: positions(&encoding.0.classes), encoding }
+    }
+
+    /// Writes the features of a parsed row to the start of `out`.
+    pub fn features(&self, row: &[f64], mut out: &mut [f64]) {
+        let Parts { degree, columns, .. } = &self.encoding.0;
+        for (column, (slot, positions)) in columns.iter().zip(&self.lookups) {
+            let features;
+            (features, out) = out.split_at_mut(column.width(*degree));
+            let cell = row[*slot];
+            match column {
+                Column::Number { mean, .. } => {
+                    let x = if cell.is_nan() { *mean } else { cell };
+                    features[0] = x;
+                    if *degree > 1 {
+                        features.iter_mut().zip(ridge_core::powers(x)).for_each(|(to, x)| *to = x);
+                    }
+                }
+                Column::Category { levels, shares, .. } => {
+                    let first = first_indicated(levels);
+                    match positions.get(&(cell as u64)) {
+                        Some(position) => {
+                            features.fill(0.0);
+                            if let Some(indicator) = position.checked_sub(first) {
+                                features[indicator] = 1.0;
+                            }
+                        }
+                        None => features.copy_from_slice(&shares[first..]),
+                    }
+                }
+            }
+        }
+    }
+
+    /// A parsed target as it is delivered. A class unseen in training comes after the last.
+    pub fn target(&self, cell: f64) -> f64 {
+        match self.encoding.0.classes.len() {
+            0 => cell,
+            unseen => self.classes.get(&(cell as u64)).copied().unwrap_or(unseen) as f64,
+        }
+    }
+}

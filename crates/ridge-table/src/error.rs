@@ -1,0 +1,103 @@
+//! The one error type. Users' text is always quoted with `{:?}`, which escapes control codes.
+
+use std::fmt::Display;
+use std::path::Path;
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a table was refused. Lines count from 1; in Parquet a line is a row.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its fields hold")]
+pub enum Error {
+    /// Any other error, with the file that it arose in.
+    #[error("{file}: {cause}")]
+    InFile { file: String, cause: Box<Error> },
+
+    /// The system could not read the file, or write a temporary one.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+
+    /// The file as a whole cannot be used.
+    #[error("{0}")]
+    Table(String),
+
+    /// A column cannot be used.
+    #[error("column {column:?} {problem}")]
+    Column { column: String, problem: String },
+
+    /// A row cannot be used.
+    #[error("line {line} {problem}")]
+    Row { line: u64, problem: String },
+
+    /// A cell cannot be used.
+    #[error("line {line}, column {column:?}: {value:?} {problem}")]
+    Cell { line: u64, column: String, value: String, problem: String },
+
+    /// The options contradict each other, or name something that the file lacks.
+    #[error("{0}")]
+    Usage(String),
+
+    /// A stored encoding contradicts itself.
+    #[error("the encoding is damaged: {0}")]
+    Encoding(&'static str),
+}
+
+impl Error {
+    /// Whether the options are at fault (exit status 2) and not the data (exit status 1).
+    pub fn is_usage(&self) -> bool {
+        match self {
+            Error::InFile { cause, .. } => cause.is_usage(),
+            other => matches!(other, Error::Usage(_)),
+        }
+    }
+
+    pub(crate) fn in_file(self, path: &Path) -> Self {
+        let file = if path == "-" { "standard input".into() } else { path.display().to_string() };
+        Error::InFile { file, cause: Box::new(self) }
+    }
+
+    pub(crate) fn damaged(format: &str, cause: impl Display) -> Self {
+        Error::Table(format!("cannot be read as {format}: {}", cause.to_string().escape_debug()))
+    }
+
+    pub(crate) fn column(column: &str, problem: impl Into<String>) -> Self {
+        Error::Column { column: column.into(), problem: problem.into() }
+    }
+
+    pub(crate) fn row(line: u64, problem: impl Into<String>) -> Self {
+        Error::Row { line, problem: problem.into() }
+    }
+
+    pub(crate) fn cell(line: u64, column: &str, value: &str, problem: impl Into<String>) -> Self {
+        let value = value.chars().take(60).collect();
+        Error::Cell { line, column: column.into(), value, problem: problem.into() }
+    }
+}
+
+/// The first few names, quoted, for a message.
+pub(crate) fn listed(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 6;
+    let shown: Vec<_> = names.iter().take(SHOWN).map(|n| format!("{:?}", n.as_ref())).collect();
+    match names.len().saturating_sub(SHOWN) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// "1 row", "2 rows".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The name most like `wanted`, or else the choice.
+pub(crate) fn suggestion(wanted: &str, names: &[String]) -> String {
+    let wanted = wanted.to_lowercase();
+    let likeness = |name: &String| strsim::jaro_winkler(&wanted, &name.to_lowercase());
+    let nearest = names.iter().rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    match nearest.filter(|name| likeness(name) > 0.7) {
+        Some(name) => format!("did you mean {name:?}?"),
+        None => format!("the file has {}", listed(names)),
+    }
+}

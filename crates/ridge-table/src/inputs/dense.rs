@@ -1,0 +1,240 @@
+//! New rows from a table.
+
+use std::collections::HashMap;
+
+use ridge_core::Mat;
+
+use super::{BATCH_CELLS, Batch, Cells, Matrix, Purpose, Tally};
+use crate::cell::{Amount, Gaps, decode};
+use crate::encoding::{Column, Encoder, Encoding};
+use crate::error::{Error, Result, suggestion};
+use crate::options::{Decimal, Format, Progress};
+use crate::parse::{Block, Content, Field, KeyMap, Kind, Level, Plan, Role, Survey};
+use crate::source::{Chunk, Chunks, Source, Visitor};
+
+pub struct DenseReader {
+    source: Source,
+    chunks: Chunks,
+    plan: Plan,
+    encoder: Encoder,
+    /// For each text slot, its levels by their loose spelling.
+    loose: Vec<HashMap<String, usize>>,
+    chunk: Chunk,
+    block: Block,
+    /// The cells of the block's rows, if they are echoed.
+    echo: Option<Cells>,
+    /// The rows of the block that have been delivered.
+    done: usize,
+}
+
+impl DenseReader {
+    pub fn new(
+        source: Source,
+        format: &Format,
+        encoding: &Encoding,
+        purpose: Purpose<'_>,
+        progress: Progress<'_>,
+    ) -> Result<Self> {
+        let mut fields = fields(&source, encoding, purpose)?;
+        let columns = source.names.len();
+        let echo = matches!(purpose, Purpose::Predict).then(Cells::default);
+        let (mut wanted, mut numeric) = (vec![echo.is_some(); columns], vec![false; columns]);
+        for field in &fields {
+            source.check_flat(field.column)?;
+            if std::mem::replace(&mut wanted[field.column], true) && echo.is_none() {
+                return Err(Error::Usage(format!("{:?} cannot have two roles", field.name)));
+            }
+            numeric[field.column] = matches!(field.kind, Kind::Number { .. });
+        }
+        // Rows cannot be taken back once delivered, so the decimal mark is settled first.
+        let gaps = Gaps::new(&format.na);
+        let mut survey = Survey::first(&source, &numeric, &gaps)?;
+        let mut decimal = format.decimal;
+        if decimal.is_none() {
+            if !survey.complete && !matches!(survey.decimal(&source), Ok(Some(_))) {
+                survey = Survey::all(&source, &numeric, &gaps, progress)?;
+            }
+            decimal = survey.decimal(&source)?;
+        }
+        for field in &mut fields {
+            if let (Kind::Number { unit }, Content::Numbers { unit: found }) =
+                (&mut field.kind, survey.content(field.column))
+                && (unit.is_empty() || found.is_empty())
+            {
+                // A spreadsheet shows a unit in one export and not in another.
+                *unit = found.into();
+            }
+        }
+        let levels = encoding.0.columns.iter().map(Column::levels).chain(encoding.classes());
+        let by_loose =
+            |levels: &[String]| levels.iter().map(|level| loose(level)).zip(0..).collect();
+        Ok(DenseReader {
+            chunks: source.chunks(&wanted)?,
+            plan: Plan::new(columns, fields, gaps, decimal),
+            encoder: Encoder::new(encoding.clone(), 0..),
+            loose: levels.map(by_loose).collect(),
+            source,
+            chunk: Chunk::default(),
+            block: Block::default(),
+            echo,
+            done: 0,
+        })
+    }
+
+    /// Parses the next chunk, unless the file has ended.
+    fn refill(&mut self) -> Result<bool> {
+        if !self.chunks.next(&mut self.chunk)? {
+            return Ok(false);
+        }
+        let (source, chunk) = (&self.source, &self.chunk);
+        let echo = |cells: &mut Cells| {
+            cells.text.clear();
+            cells.ends.clear();
+            source.visit(chunk, cells)
+        };
+        let (parsed, echoed) = rayon::join(
+            || self.block.parse(source, chunk, &self.plan),
+            || self.echo.as_mut().map_or(Ok(()), echo),
+        );
+        parsed.and(echoed)?;
+        let known = self.encoder.lookups.iter_mut().map(|(_, positions)| positions);
+        let known = known.chain([&mut self.encoder.classes]);
+        for ((known, by_loose), found) in known.zip(&self.loose).zip(&self.block.levels) {
+            add_respellings(known, by_loose, found);
+        }
+        self.done = 0;
+        Ok(true)
+    }
+
+    pub fn next(&mut self, tally: &mut Tally, progress: Progress<'_>) -> Result<Option<Batch>> {
+        let width = self.plan.width();
+        while self.done * width == self.block.values.len() {
+            if !self.refill()? {
+                return Ok(None);
+            }
+            tally.dropped += self.block.dropped;
+            self.source.report(&self.chunks, progress);
+        }
+        let features = self.encoder.encoding.features();
+        let rows = self.block.values[self.done * width..].chunks_exact(width);
+        let rows = rows.take((BATCH_CELLS / features).max(1));
+        let mut x = vec![0.0; rows.len() * features];
+        let (mut y, mut weights, mut lines) = (Vec::new(), Vec::new(), Vec::new());
+        let (targets, weight) = (self.plan.slots(Role::Target), self.plan.slot(Role::Weight));
+        for (row, out) in rows.zip(x.chunks_exact_mut(features)) {
+            self.inspect(row, tally)?;
+            self.encoder.features(row, out);
+            y.extend(row[targets.clone()].iter().map(|&cell| self.encoder.target(cell)));
+            weights.extend(weight.map(|slot| row[slot]));
+            lines.push(row[width - 1] as u64);
+        }
+        let (mut cells, columns) = (Cells::default(), self.source.names.len());
+        if let Some(echo) = &mut self.echo {
+            if lines.len() * columns == echo.ends.len() {
+                cells = std::mem::take(echo);
+            } else {
+                let range = self.done * columns..(self.done + lines.len()) * columns;
+                range.for_each(|k| cells.push(echo.get(k)));
+            }
+        }
+        self.done += lines.len();
+        let x = Mat::from_vec(lines.len(), features, x).expect("every row has its features");
+        Ok(Some(Batch { x: Matrix::Dense(x), y, weights, lines, cells }))
+    }
+
+    /// Notes where a row differs from those of training.
+    fn inspect(&self, row: &[f64], tally: &mut Tally) -> Result<()> {
+        let (encoding, line) = (&self.encoder.encoding, row[row.len() - 1] as u64);
+        for (j, (column, &cell)) in encoding.0.columns.iter().zip(row).enumerate() {
+            match column {
+                Column::Number { .. } if cell.is_nan() => tally.filled.raise(line, j),
+                Column::Number { name, min, max, .. } if !(*min..=*max).contains(&cell) => {
+                    if cell.powi(encoding.degree() as i32).is_infinite() {
+                        let problem =
+                            "is so far outside the training range that its powers overflow";
+                        return Err(Error::cell(line, name, &format!("{cell:e}"), problem));
+                    }
+                    tally.outside.raise(line, j);
+                }
+                Column::Category { .. }
+                    if !self.encoder.lookups[j].1.contains_key(&(cell as u64)) =>
+                {
+                    tally.unseen.raise(line, j);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Visitor for Cells {
+    fn start_row(&mut self, _line: u64) {}
+
+    fn text(&mut self, _column: usize, bytes: &[u8]) -> Result<()> {
+        self.push(&decode(bytes));
+        Ok(())
+    }
+}
+
+/// The model's columns in the file, with the model's types.
+fn fields(source: &Source, encoding: &Encoding, purpose: Purpose<'_>) -> Result<Vec<Field>> {
+    let number = |unit: &str| Kind::Number { unit: unit.into() };
+    let text = Kind::Text { guess: false };
+    let mut needed: Vec<_> = (encoding.0.columns.iter())
+        .map(|column| match column {
+            Column::Number { name, unit, .. } => (&**name, Role::Feature, number(unit)),
+            Column::Category { name, .. } => (&**name, Role::Feature, text.clone()),
+        })
+        .collect();
+    if let Purpose::Score { weights } = purpose {
+        let kind = if encoding.classes().is_some() { text } else { number("") };
+        needed.extend(encoding.targets().iter().map(|name| (&**name, Role::Target, kind.clone())));
+        if let Some(name) = weights {
+            source.find("--weights", name)?;
+            needed.push((name, Role::Weight, number("")));
+        }
+    }
+    // A column that no name claims exactly may be claimed in another letter case.
+    let mut spare = vec![true; source.names.len()];
+    needed.iter().filter_map(|field| source.position(field.0)).for_each(|j| spare[j] = false);
+    let spare: Vec<_> = (source.names.iter().zip(spare))
+        .filter(|(_, spare)| *spare)
+        .map(|(name, _)| name.clone())
+        .collect();
+    let mut by_case: HashMap<_, _> = spare.iter().map(|name| (name.to_lowercase(), name)).collect();
+    let field = |(name, role, kind): (&str, Role, Kind)| {
+        let recased = || source.position(by_case.remove(&name.to_lowercase())?);
+        let column = source.position(name).or_else(recased).ok_or_else(|| {
+            let hint = suggestion(name, if spare.is_empty() { &source.names } else { &spare });
+            Error::column(name, format!("is missing, and the model needs it; {hint}"))
+        })?;
+        Ok(Field { column, name: name.into(), role, kind })
+    };
+    needed.into_iter().map(field).collect()
+}
+
+/// A level without what programs change as they save it: `020` is `20`, and `True` is `TRUE`.
+fn loose(level: &str) -> String {
+    let amount = Amount::split(level).filter(|amount| amount.unit.is_empty());
+    let value = amount.and_then(|a| a.value(Decimal::Point).or(a.value(Decimal::Comma)));
+    match value.filter(|value| value.abs() < 1e15) {
+        Some(value) => value.to_string(),
+        None if ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(level)) => {
+            level.to_lowercase()
+        }
+        None => level.into(),
+    }
+}
+
+fn add_respellings(
+    known: &mut KeyMap<usize>,
+    by_loose: &HashMap<String, usize>,
+    found: &KeyMap<Level>,
+) {
+    for (key, level) in found {
+        if !known.contains_key(key) {
+            known.extend(by_loose.get(&loose(&level.text)).map(|&position| (*key, position)));
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! A new table, read through the encoding of a model.
+
+mod dense;
+mod sparse;
+
+use std::path::{Path, PathBuf};
+
+use ridge_core::{Dense, Features, Input, Mat, Sparse};
+
+use self::dense::DenseReader;
+use self::sparse::SparseReader;
+use crate::encoding::{Column, Encoding};
+use crate::error::{Result, counted, listed};
+use crate::options::{Format, Progress};
+use crate::parse::Dropped;
+use crate::source::{self, Opened};
+
+/// The most numbers in a batch, unless one row has more.
+const BATCH_CELLS: usize = 512 << 10;
+
+/// What a table is read for.
+#[derive(Clone, Copy, Debug)]
+pub enum Purpose<'a> {
+    /// Every row is delivered, with its original cells and no targets.
+    Predict,
+    /// Rows are delivered with their targets. Those with none, or of weight 0, are dropped.
+    Score {
+        /// The column of row weights.
+        weights: Option<&'a str>,
+    },
+}
+
+/// The rows of a new table as a model's features: an iterator of [`Batch`]es, in bounded memory.
+///
+/// Columns are matched by name. A missing number takes the training mean, and a level unseen in
+/// training takes the training average of its column's indicators.
+pub struct Inputs<'a> {
+    path: PathBuf,
+    reader: Option<Reader>,
+    header: Vec<String>,
+    tally: Tally,
+    progress: Progress<'a>,
+}
+
+enum Reader {
+    Dense(Box<DenseReader>),
+    Sparse(Box<SparseReader>),
+}
+
+impl<'a> Inputs<'a> {
+    /// Opens a file, or standard input for `-`, and checks that it has the model's columns.
+    pub fn open(
+        path: &Path,
+        format: &Format,
+        encoding: &Encoding,
+        purpose: Purpose<'_>,
+        progress: Progress<'a>,
+    ) -> Result<Self> {
+        let format = &Format { na: [&encoding.0.na[..], &format.na].concat(), ..format.clone() };
+        let names: Vec<_> = encoding.0.columns.iter().map(Column::name).collect();
+        let mut tally = Tally::new(&names);
+        let mut open = || match source::open(path, format, &names)? {
+            Opened::Table(source) => {
+                tally.opening.clone_from(&source.notices);
+                let header = source.header.clone();
+                let reader = DenseReader::new(source, format, encoding, purpose, progress)?;
+                Ok((Reader::Dense(Box::new(reader)), header))
+            }
+            Opened::Svmlight(input) => {
+                let reader = SparseReader::new(input, format, encoding, purpose)?;
+                Ok((Reader::Sparse(Box::new(reader)), encoding.targets()[..1].to_vec()))
+            }
+        };
+        let (reader, header) = open().map_err(|error: crate::Error| error.in_file(path))?;
+        Ok(Inputs { path: path.into(), reader: Some(reader), header, tally, progress })
+    }
+
+    /// The names above [`Batch::cells`]: the file's columns, or an svmlight file's label.
+    pub fn header(&self) -> &[String] {
+        &self.header
+    }
+
+    /// The rows so far with a number outside its column's training range.
+    pub fn outside_range(&self) -> usize {
+        self.tally.outside.rows
+    }
+
+    /// A short line for each rule that applied to the rows so far. Ask after the last batch.
+    pub fn notices(&self) -> Vec<String> {
+        let Tally { opening, dropped, names, outside, filled, unseen } = &self.tally;
+        let mut notices = [opening.clone(), dropped.notices()].concat();
+        for (flags, what) in [
+            (filled, "with a missing number, which takes the training mean"),
+            (unseen, "with a level unseen in training, which counts as the average"),
+            (outside, "outside the training range"),
+        ] {
+            if flags.rows > 0 {
+                let names = names.iter().zip(&flags.columns).filter(|(_, flagged)| **flagged);
+                let names: Vec<_> = names.map(|(name, _)| name).collect();
+                notices.push(format!("{} {what}: {}", counted(flags.rows, "row"), listed(&names)));
+            }
+        }
+        notices
+    }
+}
+
+impl Iterator for Inputs<'_> {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Result<Batch>> {
+        let batch = match self.reader.as_mut()? {
+            Reader::Dense(reader) => reader.next(&mut self.tally, self.progress),
+            Reader::Sparse(reader) => reader.next(&mut self.tally, self.progress),
+        };
+        if !matches!(batch, Ok(Some(_))) {
+            self.reader = None;
+        }
+        batch.map_err(|error| error.in_file(&self.path)).transpose()
+    }
+}
+
+/// Consecutive rows of a new table: at least one.
+pub struct Batch {
+    x: Matrix,
+    y: Vec<f64>,
+    weights: Vec<f64>,
+    lines: Vec<u64>,
+    cells: Cells,
+}
+
+enum Matrix {
+    Dense(Mat),
+    Sparse(Sparse<'static>),
+}
+
+impl Batch {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// The features.
+    pub fn x(&self) -> Features<'_> {
+        let features = match &self.x {
+            Matrix::Dense(x) => x.features(),
+            Matrix::Sparse(x) => x.features(),
+        };
+        features.expect("core's own matrices are always valid")
+    }
+
+    /// For [`Purpose::Score`], the targets in their own units, never as logarithms. A class is
+    /// its index in [`Encoding::classes`], and one unseen in training is the number of classes.
+    pub fn y(&self) -> Option<Dense<'_>> {
+        let targets = self.y.len() / self.rows();
+        Dense::row_major(&self.y, self.rows(), targets).ok().filter(|_| targets > 0)
+    }
+
+    /// The weight of row `i`: 1 unless a column of weights was named.
+    pub fn weight(&self, i: usize) -> f64 {
+        self.weights.get(i).copied().unwrap_or(1.0)
+    }
+
+    /// The line of the file on which row `i` starts.
+    pub fn line(&self, i: usize) -> u64 {
+        self.lines[i]
+    }
+
+    /// For [`Purpose::Predict`], the cells of row `i` as the file has them, without quotes.
+    pub fn cells(&self, i: usize) -> impl Iterator<Item = &str> {
+        let width = self.cells.ends.len() / self.rows();
+        (i * width..(i + 1) * width).map(|k| self.cells.get(k))
+    }
+}
+
+/// Texts, end to end.
+#[derive(Default)]
+struct Cells {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl Cells {
+    fn push(&mut self, text: &str) {
+        self.text.push_str(text);
+        self.ends.push(self.text.len());
+    }
+
+    fn get(&self, k: usize) -> &str {
+        &self.text[k.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[k]]
+    }
+}
+
+/// What the notices report.
+struct Tally {
+    opening: Vec<String>,
+    dropped: Dropped,
+    names: Vec<String>,
+    outside: Flags,
+    filled: Flags,
+    unseen: Flags,
+}
+
+impl Tally {
+    fn new(names: &[&str]) -> Self {
+        let [outside, filled, unseen] =
+            [(); 3].map(|()| Flags { rows: 0, last_line: 0, columns: vec![false; names.len()] });
+        let names = names.iter().map(|&name| name.into()).collect();
+        Tally { opening: Vec::new(), dropped: Dropped::default(), names, outside, filled, unseen }
+    }
+}
+
+/// The rows and the columns in which something occurs.
+struct Flags {
+    rows: usize,
+    last_line: u64,
+    columns: Vec<bool>,
+}
+
+impl Flags {
+    fn raise(&mut self, line: u64, column: usize) {
+        self.rows += usize::from(std::mem::replace(&mut self.last_line, line) != line);
+        self.columns[column] = true;
+    }
+}

@@ -1,0 +1,89 @@
+//! New rows from an svmlight file.
+
+use ridge_core::Sparse;
+
+use super::{BATCH_CELLS, Batch, Cells, Matrix, Purpose, Tally};
+use crate::cell::Gaps;
+use crate::encoding::{Column, Encoder, Encoding};
+use crate::error::{Error, Result};
+use crate::options::{Format, Progress};
+use crate::parse::key;
+use crate::source::Input;
+use crate::source::svmlight::{Reader, feature_index};
+
+const BATCH_ROWS: usize = 8192;
+
+pub struct SparseReader {
+    input: Input,
+    reader: Reader,
+    encoder: Encoder,
+    /// For each index that training saw, its feature and that feature's range.
+    features: foldhash::HashMap<u32, (usize, f64, f64)>,
+    gaps: Gaps,
+    scoring: bool,
+}
+
+impl SparseReader {
+    pub fn new(
+        input: Input,
+        format: &Format,
+        encoding: &Encoding,
+        purpose: Purpose<'_>,
+    ) -> Result<Self> {
+        if matches!(purpose, Purpose::Score { weights: Some(_) }) {
+            return Err(Error::Usage("an svmlight file has no column for --weights".into()));
+        }
+        let feature = |(j, column): (usize, &Column)| match column {
+            Column::Number { name, min, max, .. } => Some((feature_index(name)?, (j, *min, *max))),
+            Column::Category { .. } => None,
+        };
+        let features: Option<_> = encoding.0.columns.iter().enumerate().map(feature).collect();
+        let plain = encoding.degree() == 1 && encoding.targets().len() == 1;
+        let problem = "is an svmlight file, but the model needs a table with named columns";
+        Ok(SparseReader {
+            features: features.filter(|_| plain).ok_or_else(|| Error::Table(problem.into()))?,
+            reader: Reader::new(&input)?,
+            input,
+            encoder: Encoder::new(encoding.clone(), []),
+            gaps: Gaps::new(&format.na),
+            scoring: matches!(purpose, Purpose::Score { .. }),
+        })
+    }
+
+    pub fn next(&mut self, tally: &mut Tally, progress: Progress<'_>) -> Result<Option<Batch>> {
+        let encoding = &self.encoder.encoding;
+        let (mut starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+        let (mut y, mut lines, mut cells) = (Vec::new(), Vec::new(), Cells::default());
+        while lines.len() < BATCH_ROWS
+            && values.len() < BATCH_CELLS
+            && let Some(row) = self.reader.next()?
+        {
+            if self.scoring {
+                let label = row.target(&encoding.targets()[0], &self.gaps)?;
+                if label.is_nan() {
+                    tally.dropped.no_target += 1;
+                    continue;
+                }
+                let class = || self.encoder.target(key(&label.to_string()) as f64);
+                y.push(if encoding.classes().is_some() { class() } else { label });
+            } else {
+                cells.push(row.label);
+            }
+            for (index, value) in row.entries {
+                // An index that training never saw has no effect.
+                let Some(&(j, min, max)) = self.features.get(index) else { continue };
+                if !(min..=max).contains(value) {
+                    tally.outside.raise(row.line, j);
+                }
+                indices.push(j);
+                values.push(*value);
+            }
+            starts.push(values.len());
+            lines.push(row.line);
+        }
+        self.input.report(progress);
+        let x = Sparse::csr(lines.len(), encoding.0.columns.len(), &starts, &indices, &values);
+        let x = Matrix::Sparse(x.map_err(|error| Error::damaged("svmlight", error))?.into_owned());
+        Ok((!lines.is_empty()).then_some(Batch { x, y, weights: Vec::new(), lines, cells }))
+    }
+}

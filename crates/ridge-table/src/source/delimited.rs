@@ -1,0 +1,115 @@
+//! Delimited text, cut into chunks of whole rows.
+
+use std::io::{self, Read};
+
+use super::Visitor;
+use super::records::{Dialect, Records};
+use crate::error::{Error, Result, counted};
+use crate::options::Decimal;
+
+/// A chunk and its parsed values fit in a core's own cache.
+const CHUNK_BYTES: usize = 256 << 10;
+pub const MAX_ROW_BYTES: usize = 32 << 20;
+const UNCLOSED: &str = "opens a quote that does not close at the end of a cell; \
+                        close it, or write a quote inside a cell as \"\"";
+
+pub fn too_long(line: u64) -> Error {
+    let limit = MAX_ROW_BYTES >> 20;
+    Error::row(line, format!("starts a row of over {limit} MiB; look for an unclosed quote"))
+}
+
+/// Where the rows are, and how they are written.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    pub dialect: Dialect,
+    pub columns: usize,
+    /// The offset and the line at which the data starts.
+    pub start: (usize, u64),
+}
+
+pub struct Chunks {
+    text: Box<dyn Read + Send>,
+    dialect: Dialect,
+    /// The start of a row that the last chunk could not finish.
+    carried: Vec<u8>,
+    line: u64,
+}
+
+impl Chunks {
+    pub fn new(mut text: Box<dyn Read + Send>, layout: &Layout) -> Result<Self> {
+        let (offset, line) = layout.start;
+        io::copy(&mut text.by_ref().take(offset as u64), &mut io::sink())?;
+        Ok(Chunks { text, dialect: layout.dialect, carried: Vec::new(), line })
+    }
+
+    pub fn next(&mut self, chunk: &mut Chunk) -> Result<bool> {
+        let bytes = &mut chunk.bytes;
+        bytes.clear();
+        bytes.append(&mut self.carried);
+        let length = loop {
+            let wanted = CHUNK_BYTES.max(bytes.len());
+            bytes.reserve(wanted + 1);
+            let ended = self.text.by_ref().take(wanted as u64).read_to_end(bytes)? < wanted;
+            if bytes.is_empty() {
+                return Ok(false);
+            }
+            if ended {
+                bytes.push(b'\n');
+            }
+            self.dialect.unify_blanks(bytes);
+            let unclosed = |at| Error::row(self.line + self.dialect.lines(&bytes[..at]), UNCLOSED);
+            match self.dialect.whole_rows(bytes).map_err(unclosed)? {
+                length if ended && length < bytes.len() => return Err(unclosed(length)),
+                0 if bytes.len() > MAX_ROW_BYTES => return Err(too_long(self.line)),
+                0 => {}
+                length => break length,
+            }
+        };
+        self.carried.extend(bytes.drain(length..));
+        chunk.line = self.line;
+        self.line += self.dialect.lines(bytes);
+        Ok(true)
+    }
+}
+
+#[derive(Default)]
+pub struct Chunk {
+    bytes: Vec<u8>,
+    line: u64,
+}
+
+impl Chunk {
+    pub fn visit(&self, layout: &Layout, visitor: &mut impl Visitor) -> Result<()> {
+        let Layout { dialect, columns, .. } = *layout;
+        let mark = |decimal| if decimal == Decimal::Point { b'.' } else { b',' };
+        let decimal = visitor.decimal().filter(|&decimal| mark(decimal) != dialect.separator);
+        let mut records = Records::new(&self.bytes, dialect, self.line);
+        while records.next_row(columns == 1) {
+            let line = records.line;
+            visitor.start_row(line);
+            for column in 0..columns {
+                if column > 0 && !records.next_cell() {
+                    let found = counted(column, "cell");
+                    let problem = format!("has {found}, not {columns}; complete it or delete it");
+                    return Err(Error::row(line, problem));
+                }
+                let plain = decimal.filter(|_| visitor.takes_number(column));
+                match plain.and_then(|decimal| records.number(decimal)) {
+                    Some(value) => visitor.number(column, value),
+                    None => visitor.text(column, records.text())?,
+                }
+            }
+            while records.next_cell() {
+                if !records.text().is_empty() {
+                    let problem = format!(
+                        "has more cells than the table's {columns}; \
+                         quote any cell that holds the separator, or give --separator"
+                    );
+                    return Err(Error::row(line, problem));
+                }
+            }
+            visitor.end_row()?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,113 @@
+//! The sparse text format of SVMlight and LIBSVM: `label index:value index:value … # comment`.
+
+use std::io::{BufRead, BufReader, Read};
+
+use super::Input;
+use super::delimited::{MAX_ROW_BYTES, too_long};
+use crate::cell::{Gaps, decode};
+use crate::error::{Error, Result};
+
+/// The name of the feature with that index.
+pub fn feature_name(index: u32) -> String {
+    format!("c{index}")
+}
+
+/// The index that a feature's name stands for.
+pub fn feature_index(name: &str) -> Option<u32> {
+    name.strip_prefix('c')?.parse().ok()
+}
+
+fn tokens(line: &str) -> impl Iterator<Item = &str> {
+    let data = line.split_once('#').map_or(line, |(data, _comment)| data);
+    data.split_ascii_whitespace().filter(|token| !token.starts_with("qid:"))
+}
+
+fn entry(token: &str) -> Option<(u32, f64)> {
+    let (index, value) = token.split_once(':')?;
+    Some((index.parse().ok()?, fast_float2::parse(value).ok().filter(|v: &f64| v.is_finite())?))
+}
+
+/// Whether the first line with more than one token is a label and its entries.
+pub fn recognises(head: &[u8]) -> bool {
+    let text = decode(head);
+    let lines = text.lines().map(|line| tokens(line).take(2).collect::<Vec<_>>());
+    let mut lines = lines.skip_while(|tokens| match tokens[..] {
+        [label] => label.parse::<f64>().is_ok(),
+        _ => tokens.is_empty(),
+    });
+    // A date and a time of day have that shape too.
+    lines.next().is_some_and(|tokens| {
+        matches!(tokens[..], [label, first] if entry(first).is_some() && !crate::cell::is_date(label))
+    })
+}
+
+/// One row.
+pub struct Row<'a> {
+    pub line: u64,
+    pub label: &'a str,
+    /// By rising index, with repeats summed.
+    pub entries: &'a [(u32, f64)],
+}
+
+impl Row<'_> {
+    /// The label as a number, and NaN if it is missing.
+    pub fn target(&self, name: &str, gaps: &Gaps) -> Result<f64> {
+        match fast_float2::parse::<f64, _>(self.label) {
+            _ if gaps.has_placeholder(self.label) => Ok(f64::NAN),
+            Ok(value) if gaps.has_number(value) => Ok(f64::NAN),
+            // Adding 0 makes -0 the same class as 0.
+            Ok(value) if value.is_finite() => Ok(value + 0.0),
+            _ => Err(Error::cell(self.line, name, self.label, "is not a finite number")),
+        }
+    }
+}
+
+pub struct Reader {
+    text: BufReader<Box<dyn Read + Send>>,
+    bytes: Vec<u8>,
+    label: String,
+    entries: Vec<(u32, f64)>,
+    line: u64,
+}
+
+impl Reader {
+    pub fn new(input: &Input) -> Result<Self> {
+        let text = BufReader::with_capacity(64 << 10, input.text()?);
+        Ok(Reader { text, bytes: Vec::new(), label: String::new(), entries: Vec::new(), line: 0 })
+    }
+
+    pub fn next(&mut self) -> Result<Option<Row<'_>>> {
+        loop {
+            self.line += 1;
+            self.bytes.clear();
+            match self
+                .text
+                .by_ref()
+                .take(MAX_ROW_BYTES as u64)
+                .read_until(b'\n', &mut self.bytes)?
+            {
+                0 => return Ok(None),
+                MAX_ROW_BYTES => return Err(too_long(self.line)),
+                _ => {}
+            }
+            let text = decode(&self.bytes);
+            let mut tokens = tokens(&text);
+            let Some(label) = tokens.next() else { continue };
+            label.clone_into(&mut self.label);
+            self.entries.clear();
+            for token in tokens {
+                self.entries.push(entry(token).ok_or_else(|| {
+                    let problem =
+                        format!("has {token:.40?} where index:value belongs, as in 3:0.5");
+                    Error::row(self.line, problem)
+                })?);
+            }
+            self.entries.sort_by_key(|entry| entry.0);
+            self.entries.dedup_by(|repeat, kept| {
+                kept.1 += if repeat.0 == kept.0 { repeat.1 } else { 0.0 };
+                repeat.0 == kept.0
+            });
+            return Ok(Some(Row { line: self.line, label: &self.label, entries: &self.entries }));
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Reads a table into a store, and replays it as features.
+
+use rayon::prelude::*;
+use ridge_core::{Data, Dense, Features};
+
+use super::roles::Roles;
+use super::store::Store;
+use super::summary::{LEVELS_MEMORY, Summary, Summed};
+use super::{hints, learn};
+use crate::cell::Gaps;
+use crate::encoding::{Encoder, Encoding};
+use crate::error::{Error, Result};
+use crate::options::{Options, Progress};
+use crate::parse::{KeyMap, Kind, Plan, Role, Survey};
+use crate::source::{Chunk, Source};
+
+/// With the reader's buffers and a fit's own memory, a process stays under 300 MB.
+const MEMORY: usize = 216_000_000;
+const BATCH_BYTES: usize = 8 << 20;
+/// Wide rows still come in batches that suit a matrix product.
+const MIN_BATCH_ROWS: usize = 64;
+
+pub struct DenseRows {
+    plan: Plan,
+    store: Store,
+    /// None where parsed rows start with their features and targets as they are.
+    encoder: Option<Encoder>,
+    features: usize,
+    /// Where memory allows, all the encoded rows (none without an encoder), and their weights.
+    whole: Option<Encoded>,
+}
+
+#[derive(Default)]
+struct Encoded {
+    values: Vec<f64>,
+    weights: Vec<f64>,
+}
+
+impl DenseRows {
+    pub fn read(
+        source: &Source,
+        options: &Options,
+        progress: Progress<'_>,
+        notices: &mut Vec<String>,
+    ) -> Result<(Self, Encoding)> {
+        let roles = Roles::assign(source, options)?;
+        let attempt = |survey: &Survey| {
+            let mut notices = Vec::new();
+            let plan = roles.plan(source, survey, options, &mut notices)?;
+            let (store, summary) = parse(source, &roles, &plan, options, progress)?;
+            Ok((plan, store, summary, notices))
+        };
+        // The first chunk nearly always shows the types, and then the file is parsed once.
+        let (untyped, gaps) = (roles.untyped(), Gaps::new(&options.format.na));
+        let first = Survey::first(source, &untyped, &gaps)?;
+        let (plan, store, summary, planned) = match attempt(&first) {
+            Err(Error::Cell { .. } | Error::Row { .. } | Error::Column { .. })
+                if !first.complete =>
+            {
+                attempt(&Survey::all(source, &untyped, &gaps, progress)?)?
+            }
+            outcome => outcome?,
+        };
+        notices.extend(planned);
+        hints::check_totals(&plan, &summary, &store)?;
+        let encoder = learn::encoder(&plan, &summary, store.rows, &roles.named, options, notices)?;
+        notices.extend(hints::notices(&plan, &summary, &store, &roles.named));
+
+        let encoding = encoder.encoding.clone();
+        let ready = encoding.degree() == 1
+            && (plan.fields.iter().zip(&summary.numbers).take(plan.slots(Role::Target).end)).all(
+                |(field, numbers)| {
+                    matches!(field.kind, Kind::Number { .. }) && numbers.missing == 0
+                },
+            );
+        let (encoder, features) = ((!ready).then_some(encoder), encoding.features());
+        let mut rows = DenseRows { plan, store, encoder, features, whole: None };
+        let copied = if ready { 0 } else { rows.width() } + rows.plan.slots(Role::Weight).len();
+        if rows.store.room().is_some_and(|room| rows.len() * copied * size_of::<f64>() <= room) {
+            let mut whole = Encoded::default();
+            rows.encode(rows.store.held(), &mut whole);
+            rows.whole = Some(whole);
+        }
+        Ok((rows, encoding))
+    }
+
+    pub fn len(&self) -> usize {
+        self.store.rows
+    }
+
+    /// The length of an encoded row: its features, then its targets.
+    fn width(&self) -> usize {
+        self.features + self.plan.slots(Role::Target).len()
+    }
+
+    fn encode(&self, parsed: &[f64], out: &mut Encoded) {
+        let rows = parsed.chunks_exact(self.store.width);
+        out.weights.clear();
+        if let Some(slot) = self.plan.slot(Role::Weight) {
+            out.weights.extend(rows.clone().map(|row| row[slot]));
+        }
+        let Some(encoder) = &self.encoder else { return };
+        let targets = self.plan.slots(Role::Target);
+        out.values.resize(rows.len() * self.width(), 0.0);
+        let encoded = out.values.par_chunks_exact_mut(self.width());
+        let pairs = encoded.zip(parsed.par_chunks_exact(self.store.width));
+        pairs.with_min_len(MIN_BATCH_ROWS).for_each(|(out, row)| {
+            encoder.features(row, out);
+            for (out, &cell) in out[self.features..].iter_mut().zip(&row[targets.clone()]) {
+                *out = encoder.target(cell);
+            }
+        });
+    }
+
+    fn view<'a>(&self, parsed: &'a [f64], encoded: &'a Encoded) -> ridge_core::Result<Data<'a>> {
+        let rows = parsed.len() / self.store.width;
+        let all = match self.encoder {
+            Some(_) => Dense::row_major(&encoded.values, rows, self.width())?,
+            None => Dense::row_major(parsed, rows, self.store.width)?,
+        };
+        let (x, y) = (all.columns(0..self.features), all.columns(self.features..self.width()));
+        let data = Data::from_views(Features::Dense(x), y)?;
+        if encoded.weights.is_empty() { Ok(data) } else { data.weighted(&encoded.weights) }
+    }
+
+    pub fn whole(&self) -> Option<Data<'_>> {
+        self.view(self.store.held(), self.whole.as_ref()?).ok()
+    }
+
+    fn batches(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        let row_bytes = self.width().max(self.store.width) * size_of::<f64>();
+        self.store.batches((BATCH_BYTES / row_bytes).max(MIN_BATCH_ROWS))
+    }
+
+    pub fn replay(
+        &self,
+        visit: &mut dyn FnMut(&Data<'_>) -> ridge_core::Result<()>,
+    ) -> ridge_core::Result<()> {
+        if let Some(whole) = self.whole() {
+            return visit(&whole);
+        }
+        let (mut buffer, mut encoded) = (Vec::new(), Encoded::default());
+        for rows in self.batches() {
+            let parsed = self.store.read(rows, &mut buffer);
+            let parsed = parsed.map_err(|error| ridge_core::Error::Other(error.into()))?;
+            self.encode(parsed, &mut encoded);
+            visit(&self.view(parsed, &encoded)?)?;
+        }
+        Ok(())
+    }
+
+    pub fn line(&self, row: usize) -> Result<u64> {
+        Ok(self.store.read(row..row + 1, &mut Vec::new())?[self.store.width - 1] as u64)
+    }
+
+    pub fn groups(&self) -> Result<Option<Vec<usize>>> {
+        let Some(slot) = self.plan.slot(Role::Group) else { return Ok(None) };
+        let (mut numbers, mut buffer) = (KeyMap::default(), Vec::new());
+        let mut groups = Vec::with_capacity(self.len());
+        for rows in self.batches() {
+            for row in self.store.read(rows, &mut buffer)?.chunks_exact(self.store.width) {
+                let next = numbers.len();
+                groups.push(*numbers.entry(row[slot] as u64).or_insert(next));
+            }
+        }
+        Ok(Some(groups))
+    }
+}
+
+/// Parses, sums up and stores every row, in one pass.
+fn parse(
+    source: &Source,
+    roles: &Roles,
+    plan: &Plan,
+    options: &Options,
+    progress: Progress<'_>,
+) -> Result<(Store, Summary)> {
+    let texts = plan.fields.iter().filter(|field| matches!(field.kind, Kind::Text { .. })).count();
+    let reserved = texts * LEVELS_MEMORY + source.reader_memory(plan.fields.len());
+    let budget = options.memory.unwrap_or(MEMORY);
+    let mut store = Store::new(plan.width(), budget.saturating_sub(reserved).max(budget / 8))?;
+    let mut summary = Summary::new(plan.fields.len());
+    let work = |chunk: &Chunk, summed: &mut Summed| {
+        summed.block.parse(source, chunk, plan).map(|()| summed.sum(plan))
+    };
+    source.scan(&roles.wanted, progress, work, |summed| {
+        summary.add(summed);
+        store.push(&summed.block.values)
+    })?;
+    Ok((store, summary))
+}

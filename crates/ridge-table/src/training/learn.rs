@@ -1,0 +1,181 @@
+//! From the summary of the rows to their encoding.
+
+use super::summary::{Levels, MAX_LEVELS, Summary};
+use crate::encoding::{Column, Encoder, Encoding, Parts, repeated};
+use crate::error::{Error, Result, counted, listed};
+use crate::options::Options;
+use crate::parse::{Dropped, Kind, Plan, Role};
+
+/// A text target with more levels is more likely a mistake than a set of classes.
+const MAX_AUTOMATIC_CLASSES: usize = 20;
+pub const MAX_CLASSES: usize = 1000;
+/// Text is nearly all distinct when it has this share of levels to cells, in enough cells.
+const DISTINCT_SHARE: f64 = 0.9;
+const DISTINCT_CELLS: usize = 10;
+/// An exact fit holds a few arrays of min(rows, features) × features: 4 GB each, at this limit.
+const MAX_SOLVER_CELLS: usize = 500_000_000;
+
+/// `named` tells, for each source column, whether it was asked for by name.
+pub fn encoder(
+    plan: &Plan,
+    summary: &Summary,
+    rows: usize,
+    named: &[bool],
+    options: &Options,
+    notices: &mut Vec<String>,
+) -> Result<Encoder> {
+    report_dropped(summary.dropped, rows, notices)?;
+    let degree = options.poly.unwrap_or(1);
+    let (mut columns, mut slots) = (Vec::new(), Vec::new());
+    let [mut distinct, mut constant, mut filled, mut categories] = [const { Vec::new() }; 4];
+    for slot in plan.slots(Role::Feature) {
+        let (field, numbers, levels) =
+            (&plan.fields[slot], summary.numbers[slot], &summary.levels[slot]);
+        let (name, present) = (&field.name, rows - numbers.missing);
+        let all_distinct =
+            present >= DISTINCT_CELLS && levels.count() as f64 > DISTINCT_SHARE * present as f64;
+        columns.push(match &field.kind {
+            _ if present == 0 || levels.count() == 1 => {
+                constant.push(name);
+                continue;
+            }
+            Kind::Text { .. } if all_distinct && !named[field.column] => {
+                distinct.push(name);
+                continue;
+            }
+            Kind::Text { .. } => {
+                categories.push(name);
+                category(name, levels)?
+            }
+            Kind::Number { unit } => {
+                let (min, max) = (numbers.min, numbers.max);
+                if !(min.abs().max(max).powi(degree as i32) + numbers.mean).is_finite() {
+                    return Err(Error::column(name, "overflows; rescale it, or lower --poly"));
+                }
+                filled.extend((numbers.missing > 0).then_some(name));
+                let (name, unit) = (name.clone(), unit.clone());
+                Column::Number { name, unit, mean: numbers.mean.clamp(min, max), min, max }
+            }
+        });
+        slots.push(slot);
+    }
+    let with_unit = |wanted: fn(&str) -> bool| {
+        let fields = plan.fields.iter();
+        let fields =
+            fields.filter(|field| matches!(&field.kind, Kind::Number { unit } if wanted(unit)));
+        fields.map(|field| &field.name).collect()
+    };
+    for (names, what, option) in [
+        (distinct, "left out text that is nearly all distinct", " (--categorical)"),
+        (constant, "left out columns that never vary", ""),
+        (with_unit(|unit| unit == "%"), "read percentages as fractions", ""),
+        (with_unit(|unit| !matches!(unit, "" | "%")), "read amounts as plain numbers", ""),
+        (categories, "made an indicator for each level", ""),
+        (filled, "filled missing values with the mean", " (--missing)"),
+    ] {
+        if !names.is_empty() {
+            notices.push(format!("{what}: {}{option}", listed(&names)));
+        }
+    }
+    let targets = &plan.fields[plan.slots(Role::Target)];
+    let classes = match targets[0].kind {
+        Kind::Number { .. } => Vec::new(),
+        Kind::Text { .. } => {
+            classes(&targets[0].name, &summary.levels[plan.slots(Role::Target).start], options)?
+        }
+    };
+    let targets = targets.iter().map(|field| field.name.clone()).collect();
+    let encoding = encoding(columns, targets, classes, options)?;
+    check_features(&encoding, rows)?;
+    Ok(Encoder::new(encoding, slots))
+}
+
+pub fn encoding(
+    columns: Vec<Column>,
+    targets: Vec<String>,
+    classes: Vec<String>,
+    options: &Options,
+) -> Result<Encoding> {
+    if columns.is_empty() {
+        let problem = "has no column to predict from: all but the target are dropped, empty, \
+                       constant, dates or labels; check --separator, or name one in --features";
+        return Err(Error::Table(problem.into()));
+    }
+    let (degree, na) = (options.poly.unwrap_or(1), options.format.na.clone());
+    Parts { targets, classes, log_target: options.log_target, degree, na, columns }.try_into()
+}
+
+/// Gives a notice for each cause, and an error if no rows are left.
+pub fn report_dropped(dropped: Dropped, rows: usize, notices: &mut Vec<String>) -> Result<()> {
+    let causes = dropped.notices();
+    if rows == 0 {
+        let causes: String = causes.iter().map(|cause| format!("; {cause}")).collect();
+        return Err(Error::Table(format!("has no rows to fit{causes}")));
+    }
+    notices.extend(causes);
+    Ok(())
+}
+
+fn category(name: &str, levels: &Levels) -> Result<Column> {
+    let sorted = levels.sorted().ok_or_else(|| {
+        let problem = format!(
+            "has about {} levels, past the limit of {MAX_LEVELS} (or 1 MiB of their text); \
+             merge the rare ones, or leave it out with --drop",
+            levels.count()
+        );
+        Error::column(name, problem)
+    })?;
+    let total: f64 = sorted.iter().map(|level| level.weight).sum();
+    let (levels, shares) =
+        sorted.into_iter().map(|level| (level.text, level.weight / total)).unzip();
+    Ok(Column::Category { name: name.into(), levels, shares })
+}
+
+fn classes(name: &str, levels: &Levels, options: &Options) -> Result<Vec<String>> {
+    let asked = options.classify || options.categorical.iter().any(|other| other == name);
+    let Some(sorted) = levels.sorted().filter(|all| asked || all.len() <= MAX_AUTOMATIC_CLASSES)
+    else {
+        let remedy =
+            if asked { "" } else { "correct it if it should be numeric, or give --classify; " };
+        let count = levels.count();
+        let problem =
+            format!("is text with {count} levels; {remedy}a classifier takes up to {MAX_CLASSES}");
+        return Err(Error::column(name, problem));
+    };
+    check_classes(name, sorted.len())?;
+    Ok(sorted.into_iter().map(|level| level.text).collect())
+}
+
+pub fn check_classes(name: &str, count: usize) -> Result<()> {
+    if (2..=MAX_CLASSES).contains(&count) {
+        return Ok(());
+    }
+    let levels = counted(count, "level");
+    Err(Error::column(
+        name,
+        format!("has {levels}, but a classifier takes 2 to {MAX_CLASSES} classes"),
+    ))
+}
+
+/// Refuses features that would outgrow memory, or share a name.
+fn check_features(encoding: &Encoding, rows: usize) -> Result<()> {
+    let features = encoding.features();
+    let widest = encoding.columns().max_by_key(|(_, span)| span.len());
+    let cells = rows.min(features).saturating_mul(features);
+    if let Some((name, span)) =
+        widest.filter(|(_, span)| span.len() > 1 && cells > MAX_SOLVER_CELLS)
+    {
+        let problem = format!(
+            "makes {} of {features} features, whose fit would need over {} GB; \
+             leave it out with --drop, merge its levels, or lower --poly",
+            span.len(),
+            cells / (1_000_000_000 / size_of::<f64>())
+        );
+        return Err(Error::column(name, problem));
+    }
+    let derived = encoding.degree() > 1 || !encoding.indicator_groups().is_empty();
+    let names = if derived { encoding.feature_names() } else { Vec::new() };
+    repeated(&names).map_or(Ok(()), |name| {
+        Err(Error::column(name, "has the name of a power or an indicator of another; rename it"))
+    })
+}

@@ -1,0 +1,163 @@
+//! What the kept rows hold, slot by slot, in memory that does not grow with them.
+
+use crate::parse::{Block, Dropped, KEY_BITS, KeyMap, Kind, Level, Plan, Role};
+
+pub const MAX_LEVELS: usize = 10_000;
+const MAX_LEVEL_BYTES: usize = 1 << 20;
+/// About the most that a [`Levels`] takes.
+pub const LEVELS_MEMORY: usize = 2 * MAX_LEVEL_BYTES;
+/// Enough keys to estimate the number of levels to about 2%.
+const SAMPLED_KEYS: usize = 4096;
+
+/// The numbers of one slot.
+#[derive(Clone, Copy, Debug)]
+pub struct Numbers {
+    /// The weight and the weighted mean of those present.
+    pub weight: f64,
+    pub mean: f64,
+    pub min: f64,
+    pub max: f64,
+    pub missing: usize,
+}
+
+impl Numbers {
+    const NONE: Self =
+        Numbers { weight: 0.0, mean: 0.0, min: f64::INFINITY, max: f64::NEG_INFINITY, missing: 0 };
+
+    fn merge(&mut self, other: &Numbers) {
+        if other.weight > 0.0 {
+            self.weight += other.weight;
+            self.mean += (other.mean - self.mean) * (other.weight / self.weight);
+        }
+        (self.min, self.max) = (self.min.min(other.min), self.max.max(other.max));
+        self.missing += other.missing;
+    }
+}
+
+/// The levels of one slot. Past the limits, only a sample of their keys is kept, to count them.
+#[derive(Clone, Default)]
+pub struct Levels {
+    seen: KeyMap<Level>,
+    bytes: usize,
+    /// One key in 2^`thinning` is kept.
+    thinning: u32,
+}
+
+impl Levels {
+    fn add(&mut self, key: u64, mut level: Level) {
+        if key >> (KEY_BITS - self.thinning) != 0 {
+            return;
+        }
+        if let Some(known) = self.seen.get_mut(&key) {
+            known.weight += level.weight;
+            return;
+        }
+        if self.thinning > 0 {
+            level.text = String::new();
+        }
+        self.bytes += level.text.len();
+        self.seen.insert(key, level);
+        let most = if self.thinning == 0 { MAX_LEVELS } else { SAMPLED_KEYS };
+        if self.seen.len() > most || self.bytes > MAX_LEVEL_BYTES {
+            (self.thinning, self.bytes) = (self.thinning + 1, 0);
+            self.seen.retain(|key, level| {
+                level.text = String::new();
+                key >> (KEY_BITS - self.thinning) == 0
+            });
+        }
+    }
+
+    /// Their number: an estimate, if they passed the limits.
+    pub fn count(&self) -> usize {
+        self.seen.len() << self.thinning
+    }
+
+    /// The levels, by value if all are numbers and else by text, unless they passed the limits.
+    pub fn sorted(&self) -> Option<Vec<Level>> {
+        let mut levels: Vec<_> = self.seen.values().cloned().collect();
+        levels.sort_by(|a, b| a.text.cmp(&b.text));
+        let value = |level: &Level| level.text.parse::<f64>().ok();
+        if levels.iter().all(|level| value(level).is_some()) {
+            levels.sort_by(|a, b| value(a).unwrap_or(0.0).total_cmp(&value(b).unwrap_or(0.0)));
+        }
+        (self.thinning == 0).then_some(levels)
+    }
+}
+
+/// A block and its own summary, which a worker makes while the block is in its cache.
+#[derive(Default)]
+pub struct Summed {
+    pub block: Block,
+    numbers: Vec<Numbers>,
+}
+
+impl Summed {
+    pub fn sum(&mut self, plan: &Plan) {
+        let Block { values, levels, .. } = &mut self.block;
+        let (width, weight_slot) = (plan.width(), plan.slot(Role::Weight));
+        let rows =
+            || values.chunks_exact(width).map(|row| (row, weight_slot.map_or(1.0, |j| row[j])));
+        // Sums about a value of the column lose nothing to a large mean.
+        let first = |j: usize| rows().map(|(row, _)| row[j]).find(|x| !x.is_nan()).unwrap_or(0.0);
+        let origins: Vec<_> = (0..width).map(first).collect();
+        let (mut mins, mut maxes) = (vec![f64::INFINITY; width], vec![f64::NEG_INFINITY; width]);
+        let mut sums = vec![0.0; width];
+        for (row, weight) in rows() {
+            let totals = sums.iter_mut().zip(&mut mins).zip(&mut maxes);
+            for (((sum, min), max), (&x, origin)) in totals.zip(row.iter().zip(&origins)) {
+                *sum += weight * (x - origin);
+                *min = if x < *min { x } else { *min };
+                *max = if x > *max { x } else { *max };
+            }
+        }
+        let total: f64 = rows().map(|(_, weight)| weight).sum();
+        self.numbers.clear();
+        for (j, field) in plan.fields.iter().enumerate() {
+            let (mut sum, mut weight, mut missing) = (sums[j], total, 0);
+            // A gap spoils the quick sum, so such a column is summed again.
+            if sum.is_nan() {
+                (sum, weight) = (0.0, 0.0);
+                for (row, row_weight) in rows() {
+                    if row[j].is_nan() {
+                        missing += 1;
+                    } else {
+                        sum += row_weight * (row[j] - origins[j]);
+                        weight += row_weight;
+                    }
+                }
+            }
+            if matches!(field.kind, Kind::Text { .. }) && field.role != Role::Group {
+                let gap = crate::parse::key(crate::cell::MISSING_LEVEL);
+                for (row, weight) in rows() {
+                    levels[j].entry(row[j] as u64).and_modify(|level| level.weight += weight);
+                    missing += usize::from(row[j] as u64 == gap);
+                }
+            }
+            let (mean, min, max) = (origins[j] + sum / weight, mins[j], maxes[j]);
+            self.numbers.push(Numbers { weight, mean, min, max, missing });
+        }
+    }
+}
+
+pub struct Summary {
+    pub numbers: Vec<Numbers>,
+    pub levels: Vec<Levels>,
+    pub dropped: Dropped,
+}
+
+impl Summary {
+    pub fn new(slots: usize) -> Self {
+        let (numbers, levels) = (vec![Numbers::NONE; slots], vec![Levels::default(); slots]);
+        Summary { numbers, levels, dropped: Dropped::default() }
+    }
+
+    pub fn add(&mut self, Summed { block, numbers }: &mut Summed) {
+        self.numbers.iter_mut().zip(numbers).for_each(|(all, more)| all.merge(more));
+        for (all, more) in self.levels.iter_mut().zip(&mut block.levels) {
+            // A level of weight 0 occurs only in dropped rows.
+            let kept = more.drain().filter(|(_, level)| level.weight > 0.0);
+            kept.for_each(|(key, level)| all.add(key, level));
+        }
+        self.dropped += block.dropped;
+    }
+}
