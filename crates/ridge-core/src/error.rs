@@ -95,6 +95,10 @@ pub enum Error {
     #[error("{what} would be {size}, past the limit of {limit}; {remedy}")]
     TooLarge { what: &'static str, size: usize, limit: usize, remedy: &'static str },
 
+    /// Serialised data whose parts do not fit together.
+    #[error("the saved {what} is damaged: its parts do not fit together")]
+    Damaged { what: &'static str },
+
     /// The caller's interrupt flag was raised.
     #[error("interrupted")]
     Interrupted,

@@ -39,24 +39,26 @@ impl Features<'_> {
         }
     }
 
-    /// Writes `(x − origin) − offset` for source row `row(i)` to each row `i` of `out`.
+    /// Writes `(x − origin) − offset` for `columns` of source row `row(i)` to row `i` of `out`.
     #[inline(always)]
     pub(crate) fn load(
         &self,
         row: impl Fn(usize) -> usize,
+        columns: Range<usize>,
         origin: &[f64],
         offset: &[f64],
         out: MatMut<'_>,
     ) {
         match self {
-            Features::Dense(x) => x.load(row, origin, offset, out),
+            Features::Dense(x) => x.columns(columns).load(row, origin, offset, out),
             Features::Sparse(x) => {
                 for i in 0..out.rows {
-                    let target = &mut out.values[i * out.stride..][..x.cols()];
+                    let target = &mut out.values[i * out.stride..][..columns.len()];
                     for ((cell, origin), offset) in target.iter_mut().zip(origin).zip(offset) {
                         *cell = -origin - offset;
                     }
-                    for (j, value) in x.entries(row(i)) {
+                    for (j, value) in x.entries(row(i)).filter(|(j, _)| columns.contains(j)) {
+                        let j = j - columns.start;
                         target[j] = (value - origin[j]) - offset[j];
                     }
                 }
@@ -67,7 +69,7 @@ impl Features<'_> {
     /// A dense copy of the rows in `rows`.
     pub(crate) fn copy_rows(&self, rows: Range<usize>) -> Mat {
         let (mut out, zeros) = (Mat::zeros(rows.len(), self.cols()), vec![0.0; self.cols()]);
-        self.load(|i| rows.start + i, &zeros, &zeros, out.view_mut());
+        self.load(|i| rows.start + i, 0..self.cols(), &zeros, &zeros, out.view_mut());
         out
     }
 

@@ -1,11 +1,13 @@
 //! Data as callers hold it: dense, sparse, or replayed in batches.
 
+mod collected;
 mod dense;
 mod input;
 mod polynomial;
 mod rows;
 mod sparse;
 
+pub(crate) use collected::Collected;
 pub use dense::{Dense, Real};
 pub use input::{Features, Input, Library, Native};
 pub use polynomial::{polynomial_features, powers};

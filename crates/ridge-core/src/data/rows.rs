@@ -72,6 +72,11 @@ impl<'a> Data<'a> {
         self.weights.map_or(1.0, |weights| weights[i])
     }
 
+    pub(crate) fn check_columns(&self, source: &dyn Rows) -> Result<()> {
+        same_size("features in a batch", source.features(), self.x.cols())?;
+        same_size("targets in a batch", source.targets(), self.y.cols())
+    }
+
     pub(crate) fn borrowed(&self) -> Data<'_> {
         Data { x: self.x.borrowed(), y: self.y, weights: self.weights }
     }
@@ -96,5 +101,27 @@ impl Rows for Data<'_> {
 
     fn whole(&self) -> Option<Data<'_>> {
         Some(self.borrowed())
+    }
+}
+
+impl<R: Rows + ?Sized> Rows for &R {
+    fn rows(&self) -> usize {
+        (**self).rows()
+    }
+
+    fn features(&self) -> usize {
+        (**self).features()
+    }
+
+    fn targets(&self) -> usize {
+        (**self).targets()
+    }
+
+    fn replay(&self, visit: &mut dyn FnMut(&Data<'_>) -> Result<()>) -> Result<()> {
+        (**self).replay(visit)
+    }
+
+    fn whole(&self) -> Option<Data<'_>> {
+        (**self).whole()
     }
 }

@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, same_size};
 
+/// Transposing goes by tiles of this side, which stay in the L1 cache.
+const TILE: usize = 16;
+
 /// An owned matrix, stored row by row.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Unchecked<T>")]
@@ -111,7 +114,15 @@ impl<T: Copy + Default> Mat<T> {
 
     /// A transposed copy.
     pub fn transposed(&self) -> Self {
-        Mat::from_fn(self.cols, self.rows, |i, j| self[(j, i)])
+        let mut out = Mat::zeros(self.cols, self.rows);
+        for top in (0..self.rows).step_by(TILE) {
+            for j in 0..self.cols {
+                for i in top..(top + TILE).min(self.rows) {
+                    out.values[j * self.rows + i] = self.values[i * self.cols + j];
+                }
+            }
+        }
+        out
     }
 
     pub(crate) fn from_rows<R: AsRef<[T]>>(cols: usize, rows: impl IntoIterator<Item = R>) -> Self {
@@ -138,13 +149,25 @@ impl<T: Copy + Default> Mat<T> {
         (self.rows, self.cols) = (rows, cols);
     }
 
+    /// The first `cols` columns, in the same allocation.
+    pub(crate) fn keep_columns(mut self, cols: usize) -> Self {
+        for i in 1..self.rows {
+            self.values.copy_within(i * self.cols..i * self.cols + cols, i * cols);
+        }
+        self.reshape(self.rows, cols);
+        self
+    }
+
+    pub(crate) fn pick_rows(&self, rows: &[usize]) -> Self {
+        Mat::from_rows(self.cols, rows.iter().map(|&i| self.row(i)))
+    }
+
     pub(crate) fn pick_columns(&self, columns: &[usize]) -> Self {
         Mat::from_fn(self.rows, columns.len(), |i, j| self[(i, columns[j])])
     }
 
     /// Copies the lower triangle of the leading square over its upper one.
     pub(crate) fn mirror_lower(&mut self) {
-        const TILE: usize = 32;
         let size = self.cols.min(self.rows);
         for top in (0..size).step_by(TILE) {
             for left in (0..=top).step_by(TILE) {
@@ -155,6 +178,41 @@ impl<T: Copy + Default> Mat<T> {
                 }
             }
         }
+    }
+}
+
+impl Mat {
+    pub(crate) fn identity(size: usize) -> Mat {
+        Mat::from_fn(size, size, |i, j| f64::from(i == j))
+    }
+
+    /// The sum of matrices of one shape, in order.
+    pub(crate) fn sum(parts: impl IntoIterator<Item = Mat>) -> Mat {
+        let add = |mut sum: Mat, part: Mat| {
+            super::vector::add_scaled(&mut sum.values, 1.0, &part.values);
+            sum
+        };
+        parts.into_iter().reduce(add).unwrap_or_default()
+    }
+
+    pub(crate) fn side_by_side(rows: usize, parts: &[Mat]) -> Mat {
+        let cols = parts.iter().map(Mat::cols).sum();
+        let mut values = Vec::with_capacity(rows * cols);
+        for i in 0..rows {
+            parts.iter().for_each(|part| values.extend_from_slice(part.row(i)));
+        }
+        Mat { rows, cols, values }
+    }
+
+    /// Multiplies column j by `factors[j]`, as far as those go.
+    pub(crate) fn scale_columns(&mut self, factors: &[f64]) {
+        for i in 0..self.rows {
+            self.row_mut(i).iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
+        }
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        self.values.iter().fold(true, |all, value| all & value.is_finite())
     }
 }
 

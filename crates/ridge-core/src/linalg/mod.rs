@@ -1,5 +1,11 @@
-//! Matrices, and the kernels that a backend supplies.
+//! Matrices, the kernels that a backend supplies, and the general algebra built on them.
 
+mod backend;
+pub(crate) mod double;
 mod mat;
+pub(crate) mod orthogonal;
+pub(crate) mod triangular;
+pub(crate) mod vector;
 
+pub use backend::{Backend, Write, gram_by_blocks};
 pub use mat::{Mat, MatMut, MatRef};

@@ -1,0 +1,84 @@
+//! Loops over slices. They inline, so inside [`simd`] they use the CPU's widest vectors.
+
+/// Runs `work` compiled for this CPU's vector instructions. Mark the closure `#[inline(always)]`.
+#[inline(always)]
+pub(crate) fn simd<T>(work: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(work)
+}
+
+#[inline(always)]
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    debug_assert_eq!(a.len(), b.len());
+    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    for (a, b) in a_blocks.iter().zip(b_blocks) {
+        for k in 0..8 {
+            sums[k] += a[k] * b[k];
+        }
+    }
+    let halves: [f64; 4] = std::array::from_fn(|k| sums[k] + sums[k + 4]);
+    let mut total = (halves[0] + halves[2]) + (halves[1] + halves[3]);
+    for (a, b) in a_rest.iter().zip(b_rest) {
+        total += a * b;
+    }
+    total
+}
+
+#[inline(always)]
+pub(crate) fn norm(a: &[f64]) -> f64 {
+    dot(a, a).sqrt()
+}
+
+/// out += factor·a
+#[inline(always)]
+pub(crate) fn add_scaled(out: &mut [f64], factor: f64, a: &[f64]) {
+    for (out, a) in out.iter_mut().zip(a) {
+        *out += factor * a;
+    }
+}
+
+#[inline(always)]
+pub(crate) fn scale(out: &mut [f64], factor: f64) {
+    for out in out {
+        *out *= factor;
+    }
+}
+
+/// The element-wise product.
+pub(crate) fn times(a: &[f64], b: &[f64]) -> Vec<f64> {
+    a.iter().zip(b).map(|(a, b)| a * b).collect()
+}
+
+/// The element-wise quotient.
+pub(crate) fn over(a: &[f64], b: &[f64]) -> Vec<f64> {
+    a.iter().zip(b).map(|(a, b)| a / b).collect()
+}
+
+pub(crate) fn pick(values: &[f64], at: &[usize]) -> Vec<f64> {
+    at.iter().map(|&j| values[j]).collect()
+}
+
+/// The inverse of [`pick`], with zeros elsewhere.
+pub(crate) fn scatter(values: &[f64], at: &[usize], length: usize) -> Vec<f64> {
+    let mut out = vec![0.0; length];
+    at.iter().zip(values).for_each(|(&j, &value)| out[j] = value);
+    out
+}
+
+pub(crate) fn smallest(values: impl IntoIterator<Item = f64>) -> f64 {
+    values.into_iter().fold(f64::INFINITY, f64::min)
+}
+
+/// The largest of values that are not negative, or 0.
+pub(crate) fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
+    values.into_iter().fold(0.0, f64::max)
+}
+
+/// A fixed unit vector with no structure, to probe a matrix with.
+pub(crate) fn probe(length: usize) -> Vec<f64> {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut vector: Vec<f64> = (0..length).map(|_| random.f64() - 0.45).collect();
+    let factor = norm(&vector).recip();
+    scale(&mut vector, factor);
+    vector
+}

@@ -1,0 +1,62 @@
+//! The problem that is left when some coefficients are held at given values.
+
+use super::{Objective, Problem};
+use crate::error::{Error, Result, same_size};
+use crate::linalg::Mat;
+use crate::linalg::vector::{dot, pick};
+use crate::moments::{Moments, Products, Root};
+use crate::pass::Centre;
+use crate::solver::{Auto, Case, Solver};
+
+impl Problem<'_> {
+    /// The exact minimiser when each coefficient with a value in `held` must keep that value.
+    pub fn solve_holding(&self, case: Case, held: &[Option<f64>]) -> Result<Vec<f64>> {
+        same_size("held coefficients", self.shape.features, held.len())?;
+        let mut beta: Vec<f64> = held.iter().map(|value| value.unwrap_or(0.0)).collect();
+        let free: Vec<usize> = (0..held.len()).filter(|&j| held[j].is_none()).collect();
+        if free.is_empty() {
+            return Ok(beta);
+        }
+        let solve = |by_root: bool| {
+            let rest = self.holding(case.target, &beta, &free, by_root)?;
+            Ok(Auto.solve(&rest, &[Case { target: 0, ..case }])?.remove(0))
+        };
+        // Without rows, the smaller problem cannot fetch the R factor when it finds that it needs it.
+        let solution = match solve(self.root.get().is_some() || self.shape.wide) {
+            Err(Error::NeedsRows { .. }) => solve(true),
+            other => other,
+        }?;
+        free.iter().zip(solution.coefficients).for_each(|(&j, value)| beta[j] = value);
+        Ok(beta)
+    }
+
+    /// The problem in the `free` columns, for the target y − X·`beta`.
+    fn holding(&self, target: usize, beta: &[f64], free: &[usize], by_root: bool) -> Result<Problem<'static>> {
+        let (p, whole) = (self.shape.features, &self.moments);
+        let mut centre =
+            Centre { origin: pick(&whole.centre.origin, free), offset: pick(&whole.centre.offset, free) };
+        centre.origin.push(whole.centre.misfit(target, 0.0, beta));
+        centre.offset.push(0.0);
+        let (products, target_squares) = if by_root {
+            let root = self.full_root()?;
+            let z: Vec<f64> = root.rows.iter_rows().map(|row| row[p + target] - dot(&row[..p], beta)).collect();
+            let (rest, squares) = (vec![root.rest[target]], root.rest[target] + dot(&z, &z));
+            let parts = [root.rows.pick_columns(free), Mat::from_vec(z.len(), 1, z)?];
+            (Products::Root(Root { rows: Mat::side_by_side(root.rows.rows(), &parts), rest }), squares)
+        } else {
+            let all = self.products()?;
+            let (cross, image) = (all.row(p + target), self.gram_times(beta)?);
+            let mut gram = all.pick_rows(free).pick_columns(free);
+            gram.push_row(&free.iter().map(|&j| cross[j] - image[j]).collect::<Vec<_>>());
+            let squares = whole.squares[p + target] - 2.0 * dot(beta, cross) + dot(beta, &image);
+            (Products::Gram(gram), squares.max(0.0))
+        };
+        let mut squares = pick(&whole.squares, free);
+        squares.push(target_squares);
+        let Moments { count, weight, .. } = *whole;
+        let moments = Moments { features: free.len(), count, weight, centre, squares, products };
+        let factors = Some(pick(&self.penalties, free));
+        let objective = Objective { intercept: self.intercept, factors, ..Objective::default() };
+        Problem::new(self.context.clone(), &objective, None, moments)
+    }
+}

@@ -1,0 +1,75 @@
+//! The intercept, kept out of the solvers.
+//!
+//! A penalised or absent intercept adds κ(ȳ − x̄·β)² to the centred problem. Added into XᵀX it
+//! would swamp the spread of columns with large means, so it is applied by Sherman–Morrison.
+
+use super::{Intercept, Problem};
+use crate::error::{Result, same_size};
+use crate::linalg::Mat;
+use crate::linalg::vector::add_scaled;
+use crate::solver::{Case, Solution};
+
+impl Problem<'_> {
+    /// κ: 0 for a free intercept, nα/(n + α) for a penalised one, and n for none.
+    pub fn kappa(&self, alpha: f64) -> f64 {
+        match self.intercept {
+            Intercept::Free => 0.0,
+            Intercept::Penalized => alpha * self.intercept_share(alpha),
+            Intercept::None => self.moments.weight,
+        }
+    }
+
+    /// The share of ȳ − x̄·β that the intercept takes.
+    pub(crate) fn intercept_share(&self, alpha: f64) -> f64 {
+        match self.intercept {
+            Intercept::Free => 1.0,
+            Intercept::Penalized => self.moments.weight / (self.moments.weight + alpha),
+            Intercept::None => 0.0,
+        }
+    }
+
+    /// Completes a minimiser `coefficients` with its intercept.
+    pub fn solution(&self, case: Case, coefficients: Vec<f64>) -> Result<Solution> {
+        same_size("coefficients from the solver", self.shape.features, coefficients.len())?;
+        let misfit = self.moments.centre.misfit(case.target, 0.0, &coefficients);
+        Ok(Solution::new(coefficients, self.intercept_share(case.alpha) * misfit + 0.0))
+    }
+
+    /// Solves each case with `minimise`, in parallel, and adds the intercepts.
+    pub fn solve_each(
+        &self,
+        cases: &[Case],
+        minimise: impl Fn(Case) -> Result<Vec<f64>> + Sync,
+    ) -> Result<Vec<Solution>> {
+        let flops = 100 * cases.len().saturating_mul(self.shape.features.pow(2));
+        self.context.threads.map(cases, flops, |&case| self.solution(case, minimise(case)?))
+    }
+
+    /// Completes a linear solver's answers to the centred equations, whatever the intercept.
+    ///
+    /// With M = XᵀX + αA, `free` is M⁻¹Xᵀy. If κ is not 0, `lever` must be M⁻¹x̄.
+    pub fn linear_solution(&self, case: Case, mut free: Vec<f64>, lever: &[f64]) -> Result<Solution> {
+        same_size("coefficients from the solver", self.shape.features, free.len())?;
+        let misfit = self.moments.centre.misfit(case.target, 0.0, &free);
+        let intercept = self.pin(case.alpha, &mut free, lever, misfit);
+        Ok(Solution::new(free, intercept))
+    }
+
+    /// Moves `beta`, a free-intercept solution with mean residual `misfit`, along `lever` to where
+    /// the true intercept leaves it. Returns that intercept.
+    pub(crate) fn pin(&self, alpha: f64, beta: &mut [f64], lever: &[f64], misfit: f64) -> f64 {
+        if self.kappa(alpha) == 0.0 {
+            return misfit;
+        }
+        let give = if self.intercept == Intercept::Penalized { alpha.recip() } else { 0.0 };
+        let force = misfit / (self.moments.weight.recip() + self.mean_fit(lever) + give);
+        add_scaled(beta, force, lever);
+        force * give + 0.0
+    }
+
+    /// The rows Xᵀy for the target of each case.
+    pub(crate) fn crosses(&self, cases: &[Case]) -> Result<Mat> {
+        let rows: Result<Vec<_>> = cases.iter().map(|case| self.cross(case.target)).collect();
+        Ok(Mat::from_rows(self.shape.features, rows?))
+    }
+}
