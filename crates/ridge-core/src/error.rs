@@ -68,6 +68,10 @@ pub enum Error {
     #[error("{what} needs the rows, which an accumulator does not keep; use GCV or the evidence")]
     NeedsRows { what: &'static str },
 
+    /// Two settings that do not go together.
+    #[error("{what}; {remedy}")]
+    Conflict { what: &'static str, remedy: &'static str },
+
     /// The chosen solver cannot reach the promised accuracy.
     #[error(
         "the {solver} solver cannot solve this accurately at alpha = {alpha:e}, as the columns \

@@ -59,6 +59,48 @@ pub trait Backend: Send + Sync {
     fn left_singular_vectors(&self, matrix: &Mat, threads: usize) -> Option<Mat>;
 }
 
+impl<B: Backend + ?Sized> Backend for std::sync::Arc<B> {
+    fn name(&self) -> &'static str {
+        (**self).name()
+    }
+
+    fn product(&self, out: MatMut<'_>, write: Write, a: MatRef<'_>, b: MatRef<'_>, threads: usize) {
+        (**self).product(out, write, a, b, threads);
+    }
+
+    fn gram(&self, out: MatMut<'_>, a: MatRef<'_>, threads: usize) {
+        (**self).gram(out, a, threads);
+    }
+
+    fn has_gram_f32(&self) -> bool {
+        (**self).has_gram_f32()
+    }
+
+    fn gram_f32(&self, out: MatMut<'_, f32>, a: MatRef<'_, f32>) {
+        (**self).gram_f32(out, a);
+    }
+
+    fn cholesky(&self, matrix: Mat, threads: usize) -> Option<Mat> {
+        (**self).cholesky(matrix, threads)
+    }
+
+    fn solve_triangular(&self, r: &Mat, transposed: bool, rows: &mut Mat, threads: usize) {
+        (**self).solve_triangular(r, transposed, rows, threads);
+    }
+
+    fn qr(&self, matrix: &Mat, threads: usize) -> Mat {
+        (**self).qr(matrix, threads)
+    }
+
+    fn eigen(&self, matrix: &Mat, threads: usize) -> Option<(Vec<f64>, Mat)> {
+        (**self).eigen(matrix, threads)
+    }
+
+    fn left_singular_vectors(&self, matrix: &Mat, threads: usize) -> Option<Mat> {
+        (**self).left_singular_vectors(matrix, threads)
+    }
+}
+
 /// Adds aᵀa to the lower triangle of `out` with a general product, skipping most of the upper.
 ///
 /// `add_product(out, a, b)` must add a·b to `out`.

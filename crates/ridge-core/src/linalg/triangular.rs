@@ -75,7 +75,12 @@ impl Factor {
     fn solve_unit(&self, context: &Context, rows: &mut Mat) {
         let flops = if rows.rows() < 8 { 0 } else { rows.rows() * rows.cols().pow(2) };
         for transposed in [true, false] {
-            context.backend.solve_triangular(&self.r, transposed, rows, context.threads.count(flops));
+            context.backend.solve_triangular(
+                &self.r,
+                transposed,
+                rows,
+                context.threads.count(flops),
+            );
         }
     }
 }

@@ -30,10 +30,12 @@ pub(super) fn scan(
     let lanes = match cells {
         None => vec![source.fold(threads, pace, start, step)?],
         Some((ids, count)) => {
-            let mut lanes: Vec<_> = (0..count).map(|_| source.lanes(threads, pace, start)).collect();
+            let mut lanes: Vec<_> =
+                (0..count).map(|_| source.lanes(threads, pace, start)).collect();
             source.raw_batches(|data, first| {
                 lanes.iter_mut().zip(0..).try_for_each(|(lanes, cell)| {
-                    let subset: Subset = std::sync::Arc::new(move |row| f64::from(ids[row] == cell));
+                    let subset: Subset =
+                        std::sync::Arc::new(move |row| f64::from(ids[row] == cell));
                     let picks = Picks::new(data, first, Some(&subset))?;
                     Panel::new(data, &picks, first).share(threads, pace, lanes, step)
                 })
@@ -78,7 +80,8 @@ impl Scan {
     fn add(&mut self, context: &Context, panel: Panel<'_>) {
         let columns = self.moments.squares.len();
         if self.moments.count == 0 {
-            let heaviest = (0..panel.len).rev().max_by(|&a, &b| panel.weight(a).total_cmp(&panel.weight(b)));
+            let heaviest =
+                (0..panel.len).rev().max_by(|&a, &b| panel.weight(a).total_cmp(&panel.weight(b)));
             let (row, mut origin) = (heaviest.unwrap_or(0), Mat::zeros(1, columns));
             panel.slice(row..row + 1).load(&Centre::zeros(columns), 0..columns, origin.view_mut());
             self.moments.centre.origin = origin.into_vec();

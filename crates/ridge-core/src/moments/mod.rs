@@ -186,7 +186,8 @@ impl Moments {
             (Products::Gram(ours), Products::Gram(theirs))
             | (Products::RoughGram(ours), Products::RoughGram(theirs)) => {
                 for i in 0..ours.rows() {
-                    for ((cell, part), g) in ours.row_mut(i).iter_mut().zip(theirs.row(i)).zip(&gap) {
+                    for ((cell, part), g) in ours.row_mut(i).iter_mut().zip(theirs.row(i)).zip(&gap)
+                    {
                         *cell += part + gap[i] * g;
                     }
                 }
@@ -236,7 +237,9 @@ impl Moments {
         let p = self.features;
         let images = match &self.products {
             Products::Gram(gram) => context.product(betas.view(), gram.view().row_range(0..p)),
-            Products::Root(root) => context.product(betas.view(), root.rows.view().col_range(0..p).t()),
+            Products::Root(root) => {
+                context.product(betas.view(), root.rows.view().col_range(0..p).t())
+            }
             _ => return None,
         };
         let one = |(k, (target, intercept)): (usize, (usize, f64))| {

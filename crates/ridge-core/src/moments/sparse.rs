@@ -38,7 +38,12 @@ struct Column {
     sum: f64,
 }
 
-fn marginals(context: &Context, source: &Source<'_>, all: Panel<'_>, x: &Sparse<'_>) -> Result<Moments> {
+fn marginals(
+    context: &Context,
+    source: &Source<'_>,
+    all: Panel<'_>,
+    x: &Sparse<'_>,
+) -> Result<Moments> {
     let (p, t) = (source.features(), source.targets());
     let mut moments = Moments::empty(p, t, Depth::Marginals);
     if all.len == 0 {
@@ -78,14 +83,19 @@ fn marginals(context: &Context, source: &Source<'_>, all: Panel<'_>, x: &Sparse<
         offset[j] = (parts().map(|part| part.sum).sum::<f64>() - zeros * origin[j]) / y.weight;
         moments.squares[j] = zeros * (origin[j] + offset[j]).powi(2);
     }
-    let lanes = source.fold(&context.threads, pace, || vec![0.0; p], |squares, panel| {
-        for i in 0..panel.len {
-            for (j, value) in x.entries(panel.row(i)) {
-                squares[j] += panel.weight(i) * ((value - origin[j]) - offset[j]).powi(2);
+    let lanes = source.fold(
+        &context.threads,
+        pace,
+        || vec![0.0; p],
+        |squares, panel| {
+            for i in 0..panel.len {
+                for (j, value) in x.entries(panel.row(i)) {
+                    squares[j] += panel.weight(i) * ((value - origin[j]) - offset[j]).powi(2);
+                }
             }
-        }
-        Ok(())
-    })?;
+            Ok(())
+        },
+    )?;
     lanes.iter().for_each(|squares| add_scaled(&mut moments.squares, 1.0, squares));
     Ok(moments)
 }
@@ -107,15 +117,23 @@ fn gram(context: &Context, source: &Source<'_>, x: &Sparse<'_>, moments: &Moment
     let stored = centre.matrix(x);
     let length = stored.non_zeros() / stored.rows();
     let pace = Pace::new(length, 20 * length * length);
-    let lanes = source.fold(&context.threads, pace, || Mat::zeros(p + t, p), |gram, panel| {
-        for i in 0..panel.len {
-            for (k, (a, value)) in stored.entries(panel.row(i)).enumerate() {
-                let (row, factor) = (gram.row_mut(a), panel.weight(i) * value);
-                stored.entries(panel.row(i)).take(k).for_each(|(b, value)| row[b] += factor * value);
+    let lanes = source.fold(
+        &context.threads,
+        pace,
+        || Mat::zeros(p + t, p),
+        |gram, panel| {
+            for i in 0..panel.len {
+                for (k, (a, value)) in stored.entries(panel.row(i)).enumerate() {
+                    let (row, factor) = (gram.row_mut(a), panel.weight(i) * value);
+                    stored
+                        .entries(panel.row(i))
+                        .take(k)
+                        .for_each(|(b, value)| row[b] += factor * value);
+                }
             }
-        }
-        Ok(())
-    })?;
+            Ok(())
+        },
+    )?;
     let mut gram = Mat::sum(lanes);
     for a in 0..p {
         add_scaled(&mut gram.row_mut(a)[..a], -moments.weight * centre.mean[a], &centre.mean);

@@ -108,6 +108,14 @@ impl Projected {
         self.source_rows.extend((0..panel.len).map(|i| panel.source_row(i)));
     }
 
+    pub fn joined(mut self, other: Projected) -> Projected {
+        self.z.append(&other.z);
+        self.y.append(&other.y);
+        self.weights.extend(other.weights);
+        self.source_rows.extend(other.source_rows);
+        self
+    }
+
     pub fn pick(&self, rows: &[usize]) -> Projected {
         Projected {
             z: self.z.pick_rows(rows),
@@ -142,10 +150,12 @@ impl<'a> Centred<'a> {
         let (count, p) = (directions.rows(), directions.cols());
         let serial = self.context.serial();
         let by_feature = directions.transposed();
-        let mean_fit: Option<Vec<f64>> =
-            self.sparse.map(|centre| directions.iter_rows().map(|v| -dot(v, &centre.mean)).collect());
+        let mean_fit: Option<Vec<f64>> = self
+            .sparse
+            .map(|centre| directions.iter_rows().map(|v| -dot(v, &centre.mean)).collect());
         let stored = self.source.sparse_row_length().map_or(p, |length| 8 * length);
-        let pace = Pace::new(stored.min(p).max(count).max(width), 2 * stored * count + flops_per_row);
+        let pace =
+            Pace::new(stored.min(p).max(count).max(width), 2 * stored * count + flops_per_row);
         let begin = || (start(), Mat::default(), Projected::default());
         let lanes = self.source.fold(&self.context.threads, pace, begin, |lane, panel| {
             let (state, x, rows) = lane;

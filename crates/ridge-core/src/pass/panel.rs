@@ -89,7 +89,8 @@ impl<'a> Panel<'a> {
     /// Writes the columns `columns` of [X Y], less `centre`, to `out`.
     pub fn load(&self, centre: &Centre, columns: Range<usize>, mut out: MatMut<'_>) {
         let p = self.data.x.cols();
-        let (x_part, y_part) = (columns.start..columns.end.min(p), columns.start.max(p)..columns.end);
+        let (x_part, y_part) =
+            (columns.start..columns.end.min(p), columns.start.max(p)..columns.end);
         simd(
             #[inline(always)]
             || {
@@ -102,7 +103,10 @@ impl<'a> Panel<'a> {
                 if !y_part.is_empty() {
                     let (origin, offset) = centre.part(y_part.clone());
                     let out = out.block(0..self.len, x_part.len()..columns.len());
-                    self.data.y.columns(y_part.start - p..y_part.end - p).load(row, origin, offset, out);
+                    self.data
+                        .y
+                        .columns(y_part.start - p..y_part.end - p)
+                        .load(row, origin, offset, out);
                 }
             },
         );

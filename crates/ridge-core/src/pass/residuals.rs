@@ -22,8 +22,14 @@ pub(crate) struct Residuals {
 
 impl Centred<'_> {
     /// The residuals of each row of `betas`, against its entry in `targets`.
-    pub fn residuals(&self, betas: &Mat, targets: &[usize], precision: Precision) -> Result<Residuals> {
-        let means = betas.iter_rows().zip(targets).map(|(beta, &t)| self.centre.misfit(t, 0.0, beta));
+    pub fn residuals(
+        &self,
+        betas: &Mat,
+        targets: &[usize],
+        precision: Precision,
+    ) -> Result<Residuals> {
+        let means =
+            betas.iter_rows().zip(targets).map(|(beta, &t)| self.centre.misfit(t, 0.0, beta));
         match precision {
             Precision::Plain => {
                 Ok(Residuals { pull: self.pull(betas, Some(targets))?.0, means: means.collect() })
@@ -109,7 +115,12 @@ impl Centred<'_> {
     }
 
     /// Works on the raw values, since centring them would round. `guesses` are near the means.
-    fn precise_residuals(&self, betas: &Mat, targets: &[usize], guesses: Vec<f64>) -> Result<Residuals> {
+    fn precise_residuals(
+        &self,
+        betas: &Mat,
+        targets: &[usize],
+        guesses: Vec<f64>,
+    ) -> Result<Residuals> {
         let (count, p) = (betas.rows(), betas.cols());
         let stored = self.source.sparse_row_length().unwrap_or(p);
         let mut pace = Pace::new(stored, 100 * stored * count);
@@ -132,13 +143,15 @@ impl Centred<'_> {
         let mut residuals = Residuals { pull: Mat::zeros(count, p), means: guesses };
         for k in 0..count {
             let parts = || lanes.iter().map(|lane| &lane.0[k]);
-            let total = parts().fold(Double::default(), |sum, part| sum.plus_scaled(1.0, part.total));
+            let total =
+                parts().fold(Double::default(), |sum, part| sum.plus_scaled(1.0, part.total));
             residuals.means[k] += total.value() / parts().map(|part| part.weight).sum::<f64>();
             for j in 0..p {
                 let centring = Double::default()
                     .plus_scaled(-self.centre.origin[j], total)
                     .plus_scaled(-self.centre.offset[j], total);
-                let sum = parts().fold(centring, |sum, part| sum.plus(part.high[j]).plus(part.low[j]));
+                let sum =
+                    parts().fold(centring, |sum, part| sum.plus(part.high[j]).plus(part.low[j]));
                 residuals.pull[(k, j)] = sum.value();
             }
         }
@@ -168,9 +181,9 @@ impl PreciseSums {
             let row = panel.row(i);
             let fit = match &panel.data.x {
                 Features::Dense(_) => Double::dot(dense.row(i), beta),
-                Features::Sparse(x) => {
-                    x.entries(row).fold(Double::default(), |sum, (j, x)| sum.plus_product(x, beta[j]))
-                }
+                Features::Sparse(x) => x
+                    .entries(row)
+                    .fold(Double::default(), |sum, (j, x)| sum.plus_product(x, beta[j])),
             };
             let excess = fit.plus(intercept).plus(-panel.data.y.get(row, target)).normalised();
             let weighted = Double::default().plus_scaled(-panel.weight(i), excess);
@@ -182,7 +195,9 @@ impl PreciseSums {
             };
             match &panel.data.x {
                 Features::Dense(_) => {
-                    for ((high, low), &x) in self.high.iter_mut().zip(&mut self.low).zip(dense.row(i)) {
+                    for ((high, low), &x) in
+                        self.high.iter_mut().zip(&mut self.low).zip(dense.row(i))
+                    {
                         add(high, low, x);
                     }
                 }

@@ -20,7 +20,8 @@ pub(crate) struct Pace {
 impl Pace {
     /// Panels of `columns` that stay in the L2 cache, but are deep enough for a fast product.
     pub fn new(columns: usize, flops_per_row: usize) -> Pace {
-        let panel_rows = if columns > 400 { 384 } else { (24_000 / columns.max(1)).clamp(192, 512) };
+        let panel_rows =
+            if columns > 400 { 384 } else { (24_000 / columns.max(1)).clamp(192, 512) };
         // Moving a value costs as much as about 30 flops of a product.
         Pace { panel_rows, flops_per_row: flops_per_row + 30 * columns }
     }
@@ -47,9 +48,13 @@ impl<'a> Source<'a> {
         Source::with(Arc::new(rows), None)
     }
 
-    /// The rows that `subset` keeps, out of all the caller's.
+    /// Those of these rows that `subset` keeps.
     pub fn subset(&self, subset: impl Fn(usize) -> f64 + Send + Sync + 'a) -> Result<Self> {
-        Source::with(self.rows.clone(), Some(Arc::new(subset)))
+        let subset: Subset<'a> = match self.subset.clone() {
+            Some(outer) => Arc::new(move |row| outer(row) * subset(row)),
+            None => Arc::new(subset),
+        };
+        Source::with(self.rows.clone(), Some(subset))
     }
 
     fn with(rows: Arc<dyn Rows + Send + 'a>, subset: Option<Subset<'a>>) -> Result<Self> {

@@ -127,7 +127,8 @@ impl<'a> Wide<'a> {
             let mut out = Mat::zeros(count, columns.len());
             self.tiles(0..n, columns.clone(), count, |rows, block, tile| {
                 let mut out = out.view_mut();
-                let out = out.block(0..count, block.start - columns.start..block.end - columns.start);
+                let out =
+                    out.block(0..count, block.start - columns.start..block.end - columns.start);
                 self.backend().product(out, Write::Add, weighted.view().col_range(rows), tile, 1);
             })?;
             Ok(out)
@@ -150,7 +151,13 @@ impl<'a> Wide<'a> {
                 self.tiles(own.clone(), 0..p, count, |rows, block, tile| {
                     let mut out = out.view_mut();
                     let out = out.block(0..count, rows.start - own.start..rows.end - own.start);
-                    self.backend().product(out, Write::Add, betas.view().col_range(block), tile.t(), 1);
+                    self.backend().product(
+                        out,
+                        Write::Add,
+                        betas.view().col_range(block),
+                        tile.t(),
+                        1,
+                    );
                 })?;
                 Ok(out)
             };
@@ -179,7 +186,11 @@ impl<'a> Wide<'a> {
             for left in columns.clone().step_by(width) {
                 let block = left..columns.end.min(left + width);
                 tile.reshape(band.len(), block.len());
-                self.panel.slice(band.clone()).load(self.rows.centre, block.clone(), tile.view_mut());
+                self.panel.slice(band.clone()).load(
+                    self.rows.centre,
+                    block.clone(),
+                    tile.view_mut(),
+                );
                 visit(band.clone(), block, tile.view());
             }
         }

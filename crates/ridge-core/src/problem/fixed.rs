@@ -31,18 +31,30 @@ impl Problem<'_> {
     }
 
     /// The problem in the `free` columns, for the target y − X·`beta`.
-    fn holding(&self, target: usize, beta: &[f64], free: &[usize], by_root: bool) -> Result<Problem<'static>> {
+    fn holding(
+        &self,
+        target: usize,
+        beta: &[f64],
+        free: &[usize],
+        by_root: bool,
+    ) -> Result<Problem<'static>> {
         let (p, whole) = (self.shape.features, &self.moments);
-        let mut centre =
-            Centre { origin: pick(&whole.centre.origin, free), offset: pick(&whole.centre.offset, free) };
+        let mut centre = Centre {
+            origin: pick(&whole.centre.origin, free),
+            offset: pick(&whole.centre.offset, free),
+        };
         centre.origin.push(whole.centre.misfit(target, 0.0, beta));
         centre.offset.push(0.0);
         let (products, target_squares) = if by_root {
             let root = self.full_root()?;
-            let z: Vec<f64> = root.rows.iter_rows().map(|row| row[p + target] - dot(&row[..p], beta)).collect();
+            let z: Vec<f64> =
+                root.rows.iter_rows().map(|row| row[p + target] - dot(&row[..p], beta)).collect();
             let (rest, squares) = (vec![root.rest[target]], root.rest[target] + dot(&z, &z));
             let parts = [root.rows.pick_columns(free), Mat::from_vec(z.len(), 1, z)?];
-            (Products::Root(Root { rows: Mat::side_by_side(root.rows.rows(), &parts), rest }), squares)
+            (
+                Products::Root(Root { rows: Mat::side_by_side(root.rows.rows(), &parts), rest }),
+                squares,
+            )
         } else {
             let all = self.products()?;
             let (cross, image) = (all.row(p + target), self.gram_times(beta)?);

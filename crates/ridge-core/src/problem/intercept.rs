@@ -48,23 +48,37 @@ impl Problem<'_> {
     /// Completes a linear solver's answers to the centred equations, whatever the intercept.
     ///
     /// With M = XᵀX + αA, `free` is M⁻¹Xᵀy. If κ is not 0, `lever` must be M⁻¹x̄.
-    pub fn linear_solution(&self, case: Case, mut free: Vec<f64>, lever: &[f64]) -> Result<Solution> {
+    pub fn linear_solution(
+        &self,
+        case: Case,
+        mut free: Vec<f64>,
+        lever: &[f64],
+    ) -> Result<Solution> {
         same_size("coefficients from the solver", self.shape.features, free.len())?;
         let misfit = self.moments.centre.misfit(case.target, 0.0, &free);
-        let intercept = self.pin(case.alpha, &mut free, lever, misfit);
+        let intercept = self.pin(case.alpha, &mut free, lever, misfit, &mut 0.0);
         Ok(Solution::new(free, intercept))
     }
 
-    /// Moves `beta`, a free-intercept solution with mean residual `misfit`, along `lever` to where
-    /// the true intercept leaves it. Returns that intercept.
-    pub(crate) fn pin(&self, alpha: f64, beta: &mut [f64], lever: &[f64], misfit: f64) -> f64 {
+    /// Moves `beta`, whose mean residual is `misfit`, along `lever` to where the intercept leaves
+    /// it, and returns that intercept. `force` is κ(ȳ − x̄·β): what has been applied so far.
+    pub(crate) fn pin(
+        &self,
+        alpha: f64,
+        beta: &mut [f64],
+        lever: &[f64],
+        misfit: f64,
+        force: &mut f64,
+    ) -> f64 {
         if self.kappa(alpha) == 0.0 {
             return misfit;
         }
         let give = if self.intercept == Intercept::Penalized { alpha.recip() } else { 0.0 };
-        let force = misfit / (self.moments.weight.recip() + self.mean_fit(lever) + give);
-        add_scaled(beta, force, lever);
-        force * give + 0.0
+        let softness = self.moments.weight.recip() + give;
+        let more = (misfit - *force * softness) / (softness + self.mean_fit(lever));
+        add_scaled(beta, more, lever);
+        *force += more;
+        *force * give + 0.0
     }
 
     /// The rows Xᵀy for the target of each case.

@@ -11,12 +11,12 @@ pub(crate) use objective::Objective;
 
 use crate::context::Context;
 use crate::data::Features;
-use crate::error::{Error, Result, within_limit};
+use crate::error::{Error, Result, same_size, within_limit};
 use crate::linalg::vector::{add_scaled, dot, scale};
 use crate::linalg::{Backend, Mat, MatRef};
 use crate::moments::{Depth, MAX_SIDE, Moments, Products, Root};
 use crate::pass::{Centred, Panel, Source, SparseCentre, Wide};
-use crate::solver::Case;
+use crate::solver::{Case, Solution, Solver};
 use crate::spectrum::Spectra;
 
 /// The estimated relative error that coefficients may have: a tenth of the promise.
@@ -42,7 +42,13 @@ impl Shape {
     pub(crate) fn of(source: &Source<'_>) -> Shape {
         let (rows, features) = (source.rows(), source.features());
         let (sparse, wide) = (source.sparse_row_length().is_some(), rows <= features);
-        Shape { rows, features, targets: source.targets(), sparse, wide: wide && !source.is_streamed() }
+        Shape {
+            rows,
+            features,
+            targets: source.targets(),
+            sparse,
+            wide: wide && !source.is_streamed(),
+        }
     }
 
     /// Whether a direct method is affordable: the smaller side is at most 4,096 for sparse data,
@@ -81,6 +87,8 @@ pub struct Problem<'a> {
     pub(crate) tolerance: f64,
     /// Whether to spend a cheap pass on digits beyond `tolerance`.
     pub(crate) polish: bool,
+    /// Whether one α will be solved, and nothing else asked.
+    pub(crate) one_fit: bool,
     pub(crate) spectra: Spectra,
     penalties: Vec<f64>,
     shape: Shape,
@@ -108,11 +116,15 @@ impl<'a> Problem<'a> {
     ) -> Result<Self> {
         if moments.count == 0 {
             let some_rows = source.is_some_and(|source| source.all_rows() > 0);
-            return Err(Error::Empty { what: if some_rows { "rows with a non-zero weight" } else { "rows" } });
+            return Err(Error::Empty {
+                what: if some_rows { "rows with a non-zero weight" } else { "rows" },
+            });
         }
         objective.check(moments.features)?;
         let centre_sparse = |panel: Panel<'_>| match &panel.data.x {
-            Features::Sparse(x) => Some(SparseCentre::new(x, &moments.centre, |j| moments.variance(j))),
+            Features::Sparse(x) => {
+                Some(SparseCentre::new(x, &moments.centre, |j| moments.variance(j)))
+            }
             Features::Dense(_) => None,
         };
         let sparse = source.as_ref().and_then(|source| source.in_memory(centre_sparse).flatten());
@@ -132,6 +144,7 @@ impl<'a> Problem<'a> {
             moments,
             tolerance: TOLERANCE,
             polish: true,
+            one_fit: false,
             spectra: Spectra::default(),
             shape,
             sparse,
@@ -160,6 +173,20 @@ impl<'a> Problem<'a> {
     /// The diagonal of XᵀX. It is exactly 0 for a constant column.
     pub fn squares(&self) -> &[f64] {
         &self.moments.squares[..self.shape.features]
+    }
+
+    /// The diagonal of XᵀX + κx̄x̄ᵀ + αA: half the objective's second derivatives.
+    pub fn curvatures(&self, alpha: f64) -> Vec<f64> {
+        let (kappa, terms) = (self.kappa(alpha), self.squares().iter().zip(&self.means));
+        terms
+            .zip(&self.penalties)
+            .map(|((square, mean), a)| square + kappa * mean * mean + alpha * a)
+            .collect()
+    }
+
+    /// The diagonal of αA.
+    pub(crate) fn shifts(&self, alpha: f64) -> Vec<f64> {
+        self.penalties.iter().map(|a| alpha * a).collect()
     }
 
     /// x̄.
@@ -217,6 +244,28 @@ impl<'a> Problem<'a> {
         Ok(gradient)
     }
 
+    /// Runs `solver`, and refuses what no model may hold.
+    pub(crate) fn solve_checked(
+        &self,
+        solver: &dyn Solver,
+        cases: &[Case],
+    ) -> Result<Vec<Solution>> {
+        let solutions = solver.solve(self, cases)?;
+        same_size("solutions from the solver", cases.len(), solutions.len())?;
+        for Solution { coefficients, intercept, .. } in &solutions {
+            same_size("coefficients from the solver", self.shape.features, coefficients.len())?;
+            if !coefficients.iter().fold(intercept.is_finite(), |all, beta| all & beta.is_finite())
+            {
+                return Err(Error::Numerical { step: "the solver" });
+            }
+        }
+        Ok(solutions)
+    }
+
+    pub(crate) fn target_variance(&self, target: usize) -> f64 {
+        self.moments.variance(self.shape.features + target)
+    }
+
     /// Whether XᵀX costs no further pass.
     pub(crate) fn has_products(&self) -> bool {
         matches!(self.moments.products, Products::Gram(_))
@@ -238,7 +287,9 @@ impl<'a> Problem<'a> {
                 let (root, p) = (self.root()?.view(), self.shape.features);
                 within_limit("the side of the Gram matrix", p, MAX_SIDE, "use the svd solver")?;
                 let mut gram = self.context.gram(root.col_range(0..p));
-                gram.append(&self.context.product(root.col_range(p..root.cols).t(), root.col_range(0..p)));
+                gram.append(
+                    &self.context.product(root.col_range(p..root.cols).t(), root.col_range(0..p)),
+                );
                 Ok(gram)
             }
         })
@@ -285,17 +336,22 @@ impl<'a> Problem<'a> {
 
     /// XA⁻¹Xᵀ.
     pub(crate) fn kernel(&self) -> Result<&Mat> {
-        within_limit("the side of the kernel matrix", self.shape.rows, MAX_SIDE, "use the cg solver")?;
+        within_limit(
+            "the side of the kernel matrix",
+            self.shape.rows,
+            MAX_SIDE,
+            "use the cg solver",
+        )?;
         cached(&self.kernel, || self.wide(|wide| wide.kernel(&self.inverse_roots(), false)))
-    }
-
-    pub(crate) fn has_kernel(&self) -> bool {
-        self.kernel.get().is_some()
     }
 
     /// The norm of β on standardised columns, up to a constant.
     pub(crate) fn standard_norm(&self, beta: &[f64]) -> f64 {
-        beta.iter().zip(self.squares()).map(|(beta, square)| beta * beta * square).sum::<f64>().sqrt()
+        beta.iter()
+            .zip(self.squares())
+            .map(|(beta, square)| beta * beta * square)
+            .sum::<f64>()
+            .sqrt()
     }
 
     pub(crate) fn mean_fit(&self, beta: &[f64]) -> f64 {

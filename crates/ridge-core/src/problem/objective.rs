@@ -36,7 +36,8 @@ impl Objective {
                 non_negative(&format!("the penalty factor of column {j}"), factors[j])?;
             }
         }
-        match self.scale_groups.iter().find(|group| group.start > group.end || group.end > features) {
+        match self.scale_groups.iter().find(|group| group.start > group.end || group.end > features)
+        {
             Some(group) => {
                 let requirement = format!("between its start and the {features} features");
                 Err(Error::parameter("the end of a scale group", group.end as f64, requirement))

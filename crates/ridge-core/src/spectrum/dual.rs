@@ -18,7 +18,8 @@ pub(super) fn spectrum(problem: &Problem<'_>) -> Result<Spectrum> {
         add_scaled(&mut penalised, -1.0, spectrum.expand(problem, seen)?.as_slice());
         let roots = reciprocals(&problem.inverse_roots());
         let sizes = slack::sizes(problem, &(0..p).collect::<Vec<_>>(), &roots);
-        let real = norm(&times(&penalised, &roots)) > spectrum.conditioning.null_noise() * norm(&sizes);
+        let real =
+            norm(&times(&penalised, &roots)) > spectrum.conditioning.null_noise() * norm(&sizes);
         scale(&mut penalised, f64::from(real));
         spectrum.set_slack(problem, Unseen { penalised, unpenalised: vec![0.0; p] });
     }
@@ -39,7 +40,10 @@ fn parts(problem: &Problem<'_>, wide: &Wide<'_>) -> Result<Parts> {
     // harmless at an α well above the noise, and fails the error estimate below that.
     let suspects = Mat::from_rows(n, eigen.vectors.iter_rows().skip(eigen.resolved));
     let is_null = |products: &[f64]| {
-        products.iter().zip(problem.squares()).all(|(x, square)| x.abs() <= CONFIRMED_NULL * square.sqrt())
+        products
+            .iter()
+            .zip(problem.squares())
+            .all(|(x, square)| x.abs() <= CONFIRMED_NULL * square.sqrt())
     };
     let mut confirmed = true;
     for top in (0..suspects.rows()).step_by(64) {

@@ -40,13 +40,16 @@ struct Unpenalised {
 impl Unpenalised {
     /// Also projects these columns out of `reduced.rows`.
     fn new(problem: &Problem<'_>, reduced: &mut Reduced, free: &[usize]) -> Result<Self> {
-        let (context, height, p) = (&problem.context, reduced.rows.rows(), problem.shape().features);
+        let (context, height, p) =
+            (&problem.context, reduced.rows.rows(), problem.shape().features);
         let parts = [reduced.rows.pick_columns(free).transposed(), Mat::identity(free.len())];
         let floor = 10.0 * CONFIRMED_NULL;
-        let (rows, values) = orthogonal_rows(context, &Mat::side_by_side(free.len(), &parts), height, floor)?;
+        let (rows, values) =
+            orthogonal_rows(context, &Mat::side_by_side(free.len(), &parts), height, floor)?;
         let rank = values.partition_point(|&value| value > floor).min(height);
         let images = unit_rows(&rows, height, &values[..rank]);
-        let (at, norms): (Vec<usize>, Vec<f64>) = free.iter().map(|&j| (reduced.columns[j], reduced.norms[j])).unzip();
+        let (at, norms): (Vec<usize>, Vec<f64>) =
+            free.iter().map(|&j| (reduced.columns[j], reduced.norms[j])).unzip();
         let direction = |k: usize| {
             let mut coefficients = over(&rows.row(k)[height..], &norms);
             scale(&mut coefficients, values[k].recip());
@@ -54,9 +57,11 @@ impl Unpenalised {
         };
         let along = context.product(images.view(), reduced.rows.view());
         if rank > 0 {
-            reduced.rows = context.product(complement(context, &images)?.view(), reduced.rows.view());
+            reduced.rows =
+                context.product(complement(context, &images)?.view(), reduced.rows.view());
         }
-        let null = Mat::from_rows(free.len(), rows.iter_rows().skip(rank).map(|row| &row[height..]));
+        let null =
+            Mat::from_rows(free.len(), rows.iter_rows().skip(rank).map(|row| &row[height..]));
         Ok(Unpenalised { directions: Mat::from_rows(p, (0..rank).map(direction)), along, null })
     }
 }
@@ -64,7 +69,8 @@ impl Unpenalised {
 pub(super) fn spectrum(problem: &Problem<'_>, mut reduced: Reduced) -> Result<Spectrum> {
     let (context, shape, penalties) = (&problem.context, problem.shape(), problem.penalties());
     let width = reduced.columns.len();
-    let (held, free): (Vec<usize>, Vec<usize>) = (0..width).partition(|&j| penalties[reduced.columns[j]] > 0.0);
+    let (held, free): (Vec<usize>, Vec<usize>) =
+        (0..width).partition(|&j| penalties[reduced.columns[j]] > 0.0);
     let flat = Unpenalised::new(problem, &mut reduced, &free)?;
     let Reduced { columns, norms, rows, null, unexplained, conditioning } = reduced;
 
@@ -79,7 +85,9 @@ pub(super) fn spectrum(problem: &Problem<'_>, mut reduced: Reduced) -> Result<Sp
     values.truncate(held.len());
     let mut vectors = unit_rows(&rotated, held.len(), &values);
     let noise = conditioning.null_noise();
-    let null = null.map(|null| scaled_null(context, null.pick_columns(&held), &grades, noise)).transpose()?;
+    let null = null
+        .map(|null| scaled_null(context, null.pick_columns(&held), &grades, noise))
+        .transpose()?;
     if let Some(null) = &null {
         vectors = without(context, vectors, null);
     }
@@ -101,17 +109,24 @@ pub(super) fn spectrum(problem: &Problem<'_>, mut reduced: Reduced) -> Result<Sp
         basis.push_row(&beta);
     }
     let mut fits = flat.along.pick_columns(&targets);
-    fits.append(&Mat::from_rows(shape.targets, rotated.iter_rows().take(values.len()).map(|row| &row[held.len()..])));
+    fits.append(&Mat::from_rows(
+        shape.targets,
+        rotated.iter_rows().take(values.len()).map(|row| &row[held.len()..]),
+    ));
     let mut rates = vec![0.0; flat.directions.rows()];
     rates.extend(values.iter().map(|value| value.powi(-2)));
     let (basis, fits) = (Basis::Features(basis), fits.transposed());
-    let mut spectrum = Spectrum::new(problem, Parts { rates, basis, fits, unexplained, conditioning })?;
+    let mut spectrum =
+        Spectrum::new(problem, Parts { rates, basis, fits, unexplained, conditioning })?;
     if problem.intercept == Intercept::Free {
         return Ok(spectrum);
     }
 
     let mut means = over(&pick(&problem.means, &at), &roots);
-    dragged.iter_rows().zip(&spectrum.means).for_each(|(along, &m)| add_scaled(&mut means, -m, along));
+    dragged
+        .iter_rows()
+        .zip(&spectrum.means)
+        .for_each(|(along, &m)| add_scaled(&mut means, -m, along));
     let sizes = slack::sizes(problem, &at, &roots);
     let part = match &null {
         Some(null) => slack::null_part(null.iter_rows(), &means, &sizes, noise),
@@ -124,9 +139,13 @@ pub(super) fn spectrum(problem: &Problem<'_>, mut reduced: Reduced) -> Result<Sp
         }
     };
     let (at, norms): (Vec<usize>, Vec<f64>) = free.iter().map(|&j| (columns[j], norms[j])).unzip();
-    let (means, sizes) = (over(&pick(&problem.means, &at), &norms), slack::sizes(problem, &at, &norms));
+    let (means, sizes) =
+        (over(&pick(&problem.means, &at), &norms), slack::sizes(problem, &at, &norms));
     let flat_part = over(&slack::null_part(flat.null.iter_rows(), &means, &sizes, noise), &norms);
-    let unseen = Unseen { penalised: coefficients(&part), unpenalised: scatter(&flat_part, &at, shape.features) };
+    let unseen = Unseen {
+        penalised: coefficients(&part),
+        unpenalised: scatter(&flat_part, &at, shape.features),
+    };
     spectrum.set_slack(problem, unseen);
     Ok(spectrum)
 }

@@ -18,7 +18,11 @@ pub(super) const CONFIRMED_NULL: f64 = 1e-12;
 pub(super) fn spread(problem: &Problem<'_>) -> f64 {
     let columns = varying(problem);
     let diagonal = || columns.iter().map(|&j| problem.squares()[j] / problem.penalties()[j]);
-    if largest(diagonal()).is_infinite() { f64::INFINITY } else { largest(diagonal()) / smallest(diagonal()) }
+    if largest(diagonal()).is_infinite() {
+        f64::INFINITY
+    } else {
+        largest(diagonal()) / smallest(diagonal())
+    }
 }
 
 /// An eigendecomposition from the largest value down, and how far to trust it.
@@ -48,7 +52,8 @@ impl Eigen {
 
     /// For the first `rank` values, when a unit of α adds at least `lift` to each.
     pub fn conditioning(&self, rank: usize, lift: f64) -> Conditioning {
-        let (top, bottom) = if rank == 0 { (1.0, 1.0) } else { (self.values[0], self.values[rank - 1]) };
+        let (top, bottom) =
+            if rank == 0 { (1.0, 1.0) } else { (self.values[0], self.values[rank - 1]) };
         Conditioning { noise: self.noise, least: bottom / top, lift: lift / top, residual: None }
     }
 }
@@ -66,9 +71,11 @@ struct Scaled {
 impl Scaled {
     /// `None` unless every unresolved direction is confirmed to be null.
     fn new(problem: &Problem<'_>, columns: &[usize], scales: &[f64]) -> Result<Option<Scaled>> {
-        let (context, products, p) = (&problem.context, problem.products()?, problem.shape().features);
+        let (context, products, p) =
+            (&problem.context, problem.products()?, problem.shape().features);
         let size = columns.len();
-        let cell = |i: usize, j: usize| products[(columns[i], columns[j])] / (scales[i] * scales[j]);
+        let cell =
+            |i: usize, j: usize| products[(columns[i], columns[j])] / (scales[i] * scales[j]);
         let eigen = Eigen::new(context, &Mat::from_fn(size, size, cell))?;
         let rank = eigen.resolved.min(problem.moments.count - 1);
         let coefficients = |vector: &[f64]| scatter(&over(vector, scales), columns, p);
@@ -77,12 +84,15 @@ impl Scaled {
             let Ok(rows) = problem.rows("") else { return Ok(None) };
             let suspects = Mat::from_rows(p, null.iter_rows().map(coefficients));
             let (_, images) = rows.pull(&suspects, None)?;
-            let shortened = |(v, image): (&[f64], &f64)| image.sqrt() <= CONFIRMED_NULL * problem.standard_norm(v);
+            let shortened = |(v, image): (&[f64], &f64)| {
+                image.sqrt() <= CONFIRMED_NULL * problem.standard_norm(v)
+            };
             if !suspects.iter_rows().zip(&images).all(shortened) {
                 return Ok(None);
             }
         }
-        let mut directions = Mat::from_rows(p, eigen.vectors.iter_rows().take(rank).map(coefficients));
+        let mut directions =
+            Mat::from_rows(p, eigen.vectors.iter_rows().take(rank).map(coefficients));
         for k in 0..rank {
             crate::linalg::vector::scale(directions.row_mut(k), eigen.values[k].sqrt().recip());
         }
@@ -90,7 +100,8 @@ impl Scaled {
         let mut fits = context.product(cross, directions.view().t());
         let mut unexplained = Spectrum::unexplained_by(problem, &fits);
         let totals = &problem.moments.squares[p..];
-        let close: Vec<usize> = (0..totals.len()).filter(|&t| unexplained[t] < 1e-5 * totals[t]).collect();
+        let close: Vec<usize> =
+            (0..totals.len()).filter(|&t| unexplained[t] < 1e-5 * totals[t]).collect();
         if let (false, Ok(rows)) = (close.is_empty(), problem.rows("")) {
             // The difference of sums has cancelled, so take it from the residuals themselves.
             let betas = context.product(fits.pick_rows(&close).view(), directions.view());
@@ -109,14 +120,17 @@ impl Scaled {
 pub(super) fn direct(problem: &Problem<'_>) -> Result<Option<Spectrum>> {
     let (columns, p) = (varying(problem), problem.shape().features);
     let scales: Vec<f64> = columns.iter().map(|&j| problem.penalties()[j].sqrt()).collect();
-    let Some(Scaled { eigen, directions, fits, unexplained, null }) = Scaled::new(problem, &columns, &scales)?
+    let Some(Scaled { eigen, directions, fits, unexplained, null }) =
+        Scaled::new(problem, &columns, &scales)?
     else {
         return Ok(None);
     };
     let rank = directions.rows();
-    let (rates, conditioning) = (super::reciprocals(&eigen.values[..rank]), eigen.conditioning(rank, 1.0));
+    let (rates, conditioning) =
+        (super::reciprocals(&eigen.values[..rank]), eigen.conditioning(rank, 1.0));
     let basis = Basis::Features(directions);
-    let mut spectrum = Spectrum::new(problem, Parts { rates, basis, fits, unexplained, conditioning })?;
+    let mut spectrum =
+        Spectrum::new(problem, Parts { rates, basis, fits, unexplained, conditioning })?;
     if problem.intercept != Intercept::Free {
         let means = over(&pick(&problem.means, &columns), &scales);
         let sizes = slack::sizes(problem, &columns, &scales);
@@ -132,11 +146,14 @@ pub(super) fn direct(problem: &Problem<'_>) -> Result<Option<Spectrum>> {
 pub(super) fn balanced(problem: &Problem<'_>) -> Result<Option<Spectrum>> {
     let columns = varying(problem);
     let norms: Vec<f64> = columns.iter().map(|&j| problem.squares()[j].sqrt()).collect();
-    let Some(Scaled { eigen, fits, unexplained, null, .. }) = Scaled::new(problem, &columns, &norms)? else {
+    let Some(Scaled { eigen, fits, unexplained, null, .. }) =
+        Scaled::new(problem, &columns, &norms)?
+    else {
         return Ok(None);
     };
     let rank = fits.cols();
-    let unit = Mat::from_fn(rank, columns.len(), |k, j| eigen.values[k].sqrt() * eigen.vectors[(k, j)]);
+    let unit =
+        Mat::from_fn(rank, columns.len(), |k, j| eigen.values[k].sqrt() * eigen.vectors[(k, j)]);
     let rows = Mat::side_by_side(rank, &[unit, fits.transposed()]);
     let conditioning = eigen.conditioning(rank, graded::lift(problem, &columns));
     let reduced = Reduced { columns, norms, rows, null: Some(null), unexplained, conditioning };

@@ -74,6 +74,12 @@ impl Conditioning {
         Conditioning { residual: self.residual.map(|_| 0.0), ..*self }.error(0.0)
     }
 
+    /// The least α whose error is within `tolerance`; 0 if a larger α would not help.
+    pub fn least_alpha(&self, tolerance: f64) -> f64 {
+        let alpha = (self.noise / tolerance - self.least) / self.lift;
+        if alpha.is_finite() && !self.is_from_root() { alpha.max(0.0) } else { 0.0 }
+    }
+
     pub fn is_from_root(&self) -> bool {
         self.residual.is_some()
     }
@@ -92,7 +98,9 @@ impl Problem<'_> {
     pub(crate) fn known_spectrum(&self, tolerance: f64, alpha: f64) -> Option<&Spectrum> {
         let fast = [&self.spectra.direct, &self.spectra.balanced];
         let mut known = fast.into_iter().filter_map(|cell| cell.get()?.as_ref());
-        known.find(|spectrum| spectrum.conditioning.error(alpha) <= tolerance).or(self.spectra.root.get())
+        known
+            .find(|spectrum| spectrum.conditioning.error(alpha) <= tolerance)
+            .or(self.spectra.root.get())
     }
 
     /// A spectrum by eigendecomposition, if one has an error within `tolerance` from `alpha` up.
@@ -102,7 +110,11 @@ impl Problem<'_> {
         }
         let Spectra { direct, balanced, .. } = &self.spectra;
         if self.has_dual() {
-            return Ok(accept(cached(direct, || dual::spectrum(self).map(Some))?, tolerance, alpha));
+            return Ok(accept(
+                cached(direct, || dual::spectrum(self).map(Some))?,
+                tolerance,
+                alpha,
+            ));
         }
         let spread = gram::spread(self);
         if spread * 16.0 * f64::EPSILON <= tolerance {
@@ -215,13 +227,16 @@ impl Spectrum {
             return 0.0;
         }
         let penalised = self.rates.iter().zip(&self.means).filter(|(rate, _)| **rate > 0.0);
-        self.weight * (penalised.map(|(rate, m)| m * m / rate).sum::<f64>() + self.slack.cost.recip())
+        self.weight
+            * (penalised.map(|(rate, m)| m * m / rate).sum::<f64>() + self.slack.cost.recip())
     }
 
     /// vₖ·g for each row g of `gradients`.
     pub fn coordinates(&self, problem: &Problem<'_>, mut gradients: Mat) -> Result<Mat> {
         match &self.basis {
-            Basis::Features(basis) => Ok(problem.context.product(gradients.view(), basis.view().t())),
+            Basis::Features(basis) => {
+                Ok(problem.context.product(gradients.view(), basis.view().t()))
+            }
             Basis::Images(images) => {
                 gradients.scale_columns(&reciprocals(problem.penalties()));
                 let rows = problem.wide(|wide| wide.to_rows(&gradients))?;
@@ -274,14 +289,20 @@ impl Spectrum {
             Basis::Features(basis) => return rows.project(basis, work, start, step),
             Basis::Images(images) => images,
         };
-        let (threads, pace) = (&problem.context.threads, Pace::new(self.rank().max(work.1), work.0));
-        let lanes = rows.source.fold(threads, pace, || (start(), Projected::default()), |lane, panel| {
-            let (state, projected) = lane;
-            projected.describe(panel, rows.centre);
-            let cell = |i, k| images[(k, panel.position() + i)] / panel.weight(i).sqrt();
-            projected.z = Mat::from_fn(panel.len, self.rank(), cell);
-            step(state, projected)
-        })?;
+        let (threads, pace) =
+            (&problem.context.threads, Pace::new(self.rank().max(work.1), work.0));
+        let lanes = rows.source.fold(
+            threads,
+            pace,
+            || (start(), Projected::default()),
+            |lane, panel| {
+                let (state, projected) = lane;
+                projected.describe(panel, rows.centre);
+                let cell = |i, k| images[(k, panel.position() + i)] / panel.weight(i).sqrt();
+                projected.z = Mat::from_fn(panel.len, self.rank(), cell);
+                step(state, projected)
+            },
+        )?;
         Ok(lanes.into_iter().map(|lane| lane.0).collect())
     }
 

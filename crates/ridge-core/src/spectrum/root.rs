@@ -38,7 +38,8 @@ pub(super) fn spectrum(problem: &Problem<'_>) -> Result<Spectrum> {
     let null = listed.then(|| complement(context, &unit_rows(&rows, width, &values[..rank])));
 
     let (top, bottom) = if rank == 0 { (1.0, 1.0) } else { (values[0], values[rank - 1]) };
-    let shares = unexplained.iter().zip(&problem.moments.squares[p..]).map(|(rest, all)| rest / all);
+    let shares =
+        unexplained.iter().zip(&problem.moments.squares[p..]).map(|(rest, all)| rest / all);
     let conditioning = Conditioning {
         noise: 2.0 * f64::EPSILON,
         least: (bottom / top).powi(2),

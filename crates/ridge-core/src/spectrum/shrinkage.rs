@@ -106,7 +106,8 @@ impl Shrinkage<'_> {
     pub fn log_determinant(&self) -> f64 {
         let penalised = self.spectrum.rates.iter().filter(|&&rate| rate > 0.0);
         let slopes: f64 = penalised.map(|rate| (self.alpha * rate).recip().ln_1p()).sum();
-        slopes + if self.stiffness > 0.0 { (self.spectrum.weight / self.stiffness).ln() } else { 0.0 }
+        slopes
+            + if self.stiffness > 0.0 { (self.spectrum.weight / self.stiffness).ln() } else { 0.0 }
     }
 
     /// The log marginal likelihood at the best σ², with flat priors on what is not penalised,

@@ -1,0 +1,223 @@
+//! The entry point: settings first, then a fit.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use super::{Analysis, Model, Path, Rule, Settings};
+use crate::context::Context;
+use crate::data::{Data, Input, Library, Rows};
+use crate::error::Result;
+use crate::linalg::Backend;
+use crate::pass::Source;
+use crate::problem::Intercept;
+use crate::select::{Criterion, Grid, Penalty, Score};
+use crate::solver::{Auto, Solver};
+
+/// The settings of a ridge regression, which minimises over b and β
+///
+/// ```text
+/// Σᵢ wᵢ (yᵢ − b − xᵢ·β)²  +  α Σⱼ aⱼ βⱼ²
+/// ```
+///
+/// `B` is the backend that runs unless [`Ridge::backend`] names another, and `Output` is what a
+/// fit returns: a [`Model`], or a [`Path`] of them.
+pub struct Ridge<B, Output = Model> {
+    pub(crate) settings: Settings,
+    types: PhantomData<fn() -> (B, Output)>,
+}
+
+impl<B, Output> Clone for Ridge<B, Output> {
+    fn clone(&self) -> Self {
+        Ridge { settings: self.settings.clone(), types: PhantomData }
+    }
+}
+
+impl<B: Backend + Default + 'static> Ridge<B> {
+    /// Fits at a fixed penalty.
+    pub fn new(penalty: Penalty) -> Self {
+        Self::auto().penalty(penalty)
+    }
+
+    /// Chooses the penalty by `criterion`.
+    pub fn select(criterion: Criterion) -> Self {
+        Self::auto().criterion(criterion)
+    }
+
+    /// Chooses the penalty by exact leave-one-out. Where there is no spectrum (bounds, or data
+    /// that is large in both directions) it uses 5-fold, and on an accumulator GCV.
+    pub fn auto() -> Self {
+        let settings = Settings {
+            context: Context { backend: Arc::new(B::default()), threads: Default::default() },
+            objective: Default::default(),
+            solver: Arc::new(Auto),
+            rule: Rule::Auto,
+            choice: Default::default(),
+        };
+        Ridge { settings, types: PhantomData }
+    }
+
+    /// Fits at every penalty of `grid`, from one factorisation.
+    pub fn path(grid: Grid) -> Ridge<B, Path> {
+        Self::auto().into_path(grid)
+    }
+}
+
+impl<B, Output> Ridge<B, Output> {
+    /// How the intercept is treated. The default is [`Intercept::Free`].
+    pub fn intercept(mut self, intercept: Intercept) -> Self {
+        self.settings.objective.intercept = intercept;
+        self
+    }
+
+    /// Multiplies each aⱼ by its column's variance, which is the same as fitting standardised
+    /// columns. Coefficients still come back in the data's own units. Off by default.
+    pub fn standardize(mut self, standardize: bool) -> Self {
+        self.settings.objective.standardize = standardize;
+        self
+    }
+
+    /// The aⱼ, one for each feature. 0 leaves a column unpenalised. The default is all ones.
+    pub fn penalty_factors(mut self, factors: Vec<f64>) -> Self {
+        self.settings.objective.factors = Some(factors);
+        self
+    }
+
+    /// Runs of columns, such as the indicators of one category, that are standardised by one
+    /// shared scale: the root of their summed variances.
+    pub fn scale_groups(mut self, groups: Vec<Range<usize>>) -> Self {
+        self.settings.objective.scale_groups = groups;
+        self
+    }
+
+    /// Whose kernels run. It need not be the library that holds the data.
+    pub fn backend(mut self, backend: impl Backend + 'static) -> Self {
+        self.settings.context.backend = Arc::new(backend);
+        self
+    }
+
+    /// The method. The default is [`Auto`].
+    pub fn solver(mut self, solver: impl Solver + 'static) -> Self {
+        self.settings.solver = Arc::new(solver);
+        self
+    }
+
+    /// The most threads of the current rayon pool to use. 0, the default, is all of them.
+    /// With 1, and for small fits, no pool is started.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.settings.context.threads.limit = (threads > 0).then_some(threads);
+        self
+    }
+
+    /// Ends the work with [`Error::Interrupted`](crate::Error::Interrupted) soon after `flag` is set.
+    pub fn interrupt(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.settings.context.threads.interrupt = Some(flag);
+        self
+    }
+
+    /// The penalties that a criterion or a path visits. The default is [`Grid::auto`].
+    pub fn grid(mut self, grid: Grid) -> Self {
+        self.settings.choice.grid = grid;
+        self
+    }
+}
+
+impl<B> Ridge<B> {
+    /// Replaces the way that α is set by a fixed penalty.
+    pub fn penalty(mut self, penalty: Penalty) -> Self {
+        self.settings.rule = Rule::Fixed(penalty);
+        self
+    }
+
+    /// Replaces the way that α is set by a criterion.
+    pub fn criterion(mut self, criterion: Criterion) -> Self {
+        self.settings.rule = Rule::Select(criterion);
+        self
+    }
+
+    /// The same settings, for every penalty of `grid`.
+    pub fn into_path(self, grid: Grid) -> Ridge<B, Path> {
+        Ridge { settings: self.grid(grid).settings, types: PhantomData }
+    }
+
+    /// What the criterion measures. The default is [`Score::Mse`].
+    pub fn score(mut self, score: Score) -> Self {
+        self.settings.choice.score = score;
+        self
+    }
+
+    /// Chooses the largest α that scores within one standard error of the best.
+    pub fn one_standard_error(mut self, rule: bool) -> Self {
+        self.settings.choice.one_standard_error = rule;
+        self
+    }
+
+    /// Chooses an α for each target, and not one for all.
+    pub fn alpha_per_target(mut self, each: bool) -> Self {
+        self.settings.choice.per_target = each;
+        self
+    }
+
+    /// Scores k-fold by the mean of the folds' own scores, as scikit-learn does. By default the
+    /// held-out rows are pooled.
+    pub fn average_folds(mut self, average: bool) -> Self {
+        self.settings.choice.average_folds = average;
+        self
+    }
+
+    /// Keeps the held-out prediction of every row at every α in the model's selection.
+    pub fn keep_predictions(mut self, keep: bool) -> Self {
+        self.settings.choice.keep_predictions = keep;
+        self
+    }
+
+    /// Fits, and keeps the factorisation for statistics.
+    pub fn analyze<'a>(&self, rows: &'a dyn Rows) -> Result<Analysis<'a>> {
+        self.settings.analyze(Source::new(rows)?, false)
+    }
+}
+
+/// What a fit can return: a [`Model`] or a [`Path`].
+pub trait Fitted: Sized {
+    #[doc(hidden)]
+    fn fit<B>(ridge: &Ridge<B, Self>, rows: &dyn Rows) -> Result<Self>;
+}
+
+impl Fitted for Model {
+    fn fit<B>(ridge: &Ridge<B>, rows: &dyn Rows) -> Result<Model> {
+        ridge.settings.fit(rows)
+    }
+}
+
+impl Fitted for Path {
+    fn fit<B>(ridge: &Ridge<B, Path>, rows: &dyn Rows) -> Result<Path> {
+        ridge.settings.fit_path(rows)
+    }
+}
+
+impl<B, Output: Fitted> Ridge<B, Output> {
+    /// Fits `y`, a vector or a matrix with a column for each target, to the features `x`.
+    pub fn fit<L: Library, M: Library>(
+        &self,
+        x: &(impl Input<L> + ?Sized),
+        y: &(impl Input<M> + ?Sized),
+    ) -> Result<Output> {
+        self.fit_rows(&Data::new(x, y)?)
+    }
+
+    /// As [`Ridge::fit`], with a weight for each row: 2 is the row twice, and 0 is the row deleted.
+    pub fn fit_weighted<L: Library, M: Library>(
+        &self,
+        x: &(impl Input<L> + ?Sized),
+        y: &(impl Input<M> + ?Sized),
+        weights: &[f64],
+    ) -> Result<Output> {
+        self.fit_rows(&Data::new(x, y)?.weighted(weights)?)
+    }
+
+    /// As [`Ridge::fit`], for any source of rows.
+    pub fn fit_rows(&self, rows: &dyn Rows) -> Result<Output> {
+        Output::fit(self, rows)
+    }
+}

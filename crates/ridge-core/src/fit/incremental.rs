@@ -1,0 +1,87 @@
+//! Fitting rows that arrive in batches, or lie on different machines.
+
+use super::{Analysis, Ridge, Rule};
+use crate::data::Rows;
+use crate::error::{Error, Result, same_size};
+use crate::moments::{Accumulator, Moments};
+use crate::pass::Source;
+use crate::select::{self, Criterion, Curve, Grid, Losses, Request, Validation};
+
+impl<B> Ridge<B> {
+    /// Sums up some rows, of which there may be none. Only the backend and threads matter here.
+    pub fn accumulate(&self, rows: &dyn Rows) -> Result<Accumulator> {
+        Ok(Accumulator::scan(&self.settings.context, &Source::new(rows)?, None)?.remove(0))
+    }
+
+    /// As [`Ridge::accumulate`], apart for each of `folds` folds, in one pass.
+    pub fn accumulate_folds(
+        &self,
+        rows: &dyn Rows,
+        fold_of_row: &[u32],
+        folds: usize,
+    ) -> Result<Vec<Accumulator>> {
+        same_size("fold numbers, one for each row", rows.rows(), fold_of_row.len())?;
+        if let Some(row) = fold_of_row.iter().position(|&fold| fold as usize >= folds) {
+            let (name, fold) = (format!("the fold of row {row}"), f64::from(fold_of_row[row]));
+            return Err(Error::parameter(name, fold, format!("below {folds}")));
+        }
+        Accumulator::scan(&self.settings.context, &Source::new(rows)?, Some((fold_of_row, folds)))
+    }
+
+    /// Adds the rows of `other` to `total`.
+    pub fn merge(&self, total: &mut Accumulator, other: &Accumulator) -> Result<()> {
+        total.check_matches(other.features(), other.targets())?;
+        total.0.merge(&self.settings.context, &other.0);
+        Ok(())
+    }
+
+    /// Fits the rows of all the `parts`. Under [`Criterion::KFold`] the parts are the folds.
+    pub fn analyze_accumulated(&self, parts: &[Accumulator]) -> Result<Analysis<'static>> {
+        let first = parts.first().ok_or(Error::Empty { what: "rows" })?;
+        parts.iter().try_for_each(|part| first.check_matches(part.features(), part.targets()))?;
+        let total = Moments::merged(&self.settings.context, parts.iter().map(|part| &part.0));
+        let problem = self.settings.problem(None, total)?;
+        let rule = self.settings.checked_rule(problem.shape(), false)?;
+        let validation = matches!(rule, Rule::Select(Criterion::KFold(_)))
+            .then(|| Validation::from_moments(parts.iter().map(|part| part.0.clone()).collect()));
+        self.settings.finish(problem, &rule, validation.transpose()?)
+    }
+
+    /// The leave-one-out losses of `rows`, which are some of those in `total`, at each α.
+    pub fn leave_one_out_losses(
+        &self,
+        total: &Accumulator,
+        alphas: &[f64],
+        rows: &dyn Rows,
+    ) -> Result<Losses> {
+        total.check_matches(rows.features(), rows.targets())?;
+        Grid::alphas(alphas.iter().copied()).check()?;
+        let problem = self.settings.problem(None, total.0.clone())?;
+        let request = Request { alphas, score: self.settings.choice.score, watch: None };
+        select::leave_one_out_part(&problem, request, &Source::new(rows)?)
+    }
+
+    /// Chooses α by leave-one-out. `second_pass` is given a grid, and must return the merged
+    /// [`Ridge::leave_one_out_losses`] of all the rows in `total`. It runs again if the grid widens.
+    pub fn analyze_leave_one_out(
+        &self,
+        total: &Accumulator,
+        mut second_pass: impl FnMut(&[f64]) -> Result<Losses>,
+    ) -> Result<Analysis<'static>> {
+        let settings = self.clone().criterion(Criterion::LeaveOneOut).settings;
+        let problem = settings.problem(None, total.0.clone())?;
+        settings.checked_rule(problem.shape(), true)?;
+        let selection =
+            select::choose(&problem, &Criterion::LeaveOneOut, &settings.choice, |request| {
+                let losses = second_pass(request.alphas)?;
+                losses.check(request.score, total.targets(), request.alphas.len())?;
+                same_size(
+                    "rows in the second pass, as in the first",
+                    total.rows(),
+                    losses.all_rows(),
+                )?;
+                Ok(Curve::from_rows(&problem, &losses))
+            })?;
+        settings.solve_chosen(problem, selection, None)
+    }
+}

@@ -1,0 +1,15 @@
+//! The builder, and what a fit returns.
+
+mod analysis;
+mod builder;
+mod classifier;
+mod incremental;
+mod model;
+mod predict;
+mod settings;
+
+pub use analysis::Analysis;
+pub use builder::{Fitted, Ridge};
+pub use classifier::{ClassWeights, Classes, Classifier, class_of};
+pub use model::{Model, Path};
+pub(crate) use settings::{Rule, Settings};

@@ -1,0 +1,101 @@
+//! A fitted model: plain data, with no backend.
+
+use serde::{Deserialize, Serialize};
+
+use super::predict::predict;
+use crate::context::Threads;
+use crate::data::{Input, Library};
+use crate::error::{Error, Result, same_size};
+use crate::linalg::Mat;
+use crate::select::Selection;
+
+/// Coefficients and intercepts, and how they came about.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Model {
+    /// β in the data's own units: a row for each target, and a column for each feature.
+    pub coefficients: Mat,
+    /// b for each target.
+    pub intercepts: Vec<f64>,
+    /// α for each target.
+    pub alphas: Vec<f64>,
+    /// The training rows with a weight above 0.
+    pub rows: usize,
+    /// n, the sum of their weights.
+    pub weight: f64,
+    /// The method that ran.
+    pub solver: String,
+    /// The kernels that it ran on.
+    pub backend: String,
+    /// The most steps that an iterative method took for one target.
+    pub iterations: usize,
+    /// The curve that α was chosen from, if it was. It is not serialised.
+    #[serde(skip)]
+    pub selection: Option<Selection>,
+}
+
+impl Model {
+    /// A model to predict with, from coefficients that were kept elsewhere.
+    pub fn new(coefficients: Mat, intercepts: Vec<f64>) -> Result<Model> {
+        let (alphas, solver, backend) = (vec![0.0; intercepts.len()], String::new(), String::new());
+        let model = Model {
+            coefficients,
+            intercepts,
+            alphas,
+            rows: 0,
+            weight: 1.0,
+            solver,
+            backend,
+            iterations: 0,
+            selection: None,
+        };
+        model.check().map(|()| model)
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        same_size(
+            "intercepts, one for each row of coefficients",
+            self.coefficients.rows(),
+            self.intercepts.len(),
+        )?;
+        if self.coefficients.as_slice().is_empty() {
+            return Err(Error::Empty { what: "coefficients" });
+        }
+        Ok(())
+    }
+
+    /// λ = α/n for each target.
+    pub fn lambdas(&self) -> Vec<f64> {
+        self.alphas.iter().map(|alpha| alpha / self.weight).collect()
+    }
+
+    /// β as a matrix of library `L`, with a row for each target.
+    pub fn coefficients_in<L: Library>(&self) -> L::Matrix {
+        L::matrix(self.coefficients.clone())
+    }
+
+    /// b + x·β, in the library of `x`: a row for each of its rows, and a column for each target.
+    ///
+    /// With many targets [`Ridge::predict`](crate::Ridge::predict) is faster, as it has a backend.
+    pub fn predict<L: Library>(&self, x: &(impl Input<L> + ?Sized)) -> Result<L::Matrix> {
+        predict(self, &x.features()?, None, &Threads::default()).map(L::matrix)
+    }
+}
+
+/// A model for each penalty of a grid.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Path {
+    pub(super) models: Vec<Model>,
+}
+
+impl Path {
+    /// The models, in the grid's order.
+    pub fn models(&self) -> &[Model] {
+        &self.models
+    }
+
+    /// The grid, as α.
+    pub fn alphas(&self) -> Vec<f64> {
+        self.models.iter().map(|model| model.alphas[0]).collect()
+    }
+}

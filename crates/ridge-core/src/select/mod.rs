@@ -1,0 +1,49 @@
+//! Setting the penalty: from its other spellings, or by a criterion over a grid.
+
+mod curve;
+mod folds;
+mod grid;
+mod held_out;
+mod kfold;
+mod leave_one_out;
+mod losses;
+mod penalty;
+mod spectral;
+mod sweep;
+
+pub use curve::Selection;
+pub(crate) use curve::{Choice, Curve, choose};
+pub use folds::{Folds, Split};
+pub use grid::Grid;
+pub use held_out::HeldOut;
+pub(crate) use held_out::{Request, Watch};
+pub(crate) use kfold::{Validation, score_solutions};
+pub(crate) use leave_one_out::{leave_one_out, leave_one_out_part};
+pub(crate) use losses::r2;
+pub use losses::{Losses, Score};
+pub use penalty::Penalty;
+pub(crate) use spectral::{evidence, evidence_peak, gcv};
+
+/// What chooses α from a grid.
+#[derive(Clone, Debug)]
+pub enum Criterion {
+    /// Exact leave-one-out. Each refit has a fresh intercept, and the full data's α and scales.
+    LeaveOneOut,
+    /// Generalised cross-validation: leave-one-out with every leverage replaced by their mean.
+    Gcv,
+    /// The marginal likelihood under a Gaussian prior, at the best noise variance.
+    Evidence,
+    /// Refits on each split's training rows, with their own scales. It works with any solver.
+    KFold(Folds),
+}
+
+impl Criterion {
+    pub(crate) fn name(&self) -> &'static str {
+        match self {
+            Criterion::LeaveOneOut => "loo",
+            Criterion::Gcv => "gcv",
+            Criterion::Evidence => "evidence",
+            Criterion::KFold(folds) => folds.name(),
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Ridge with bounds on the coefficients, written against the public [`Problem`] alone.
+
+use std::collections::HashSet;
+
+use super::cg::System;
+use super::{Case, Cg, Problem, Solution, Solver, by_group};
+use crate::error::{Error, Result, same_size};
+
+/// Wide data with more features than this is solved by conjugate gradients at each step.
+const MAX_WIDE_FEATURES: usize = 2000;
+/// A relative gradient under this is rounding.
+const NOISE: f64 = 16.0 * f64::EPSILON;
+
+/// Keeps each coefficient, in the data's own units, between two bounds. The intercept has none.
+///
+/// It is an active-set method: it ends at the exact minimiser over the coefficients that are not
+/// on a bound, with the gradient pressing each of the others against its own.
+#[derive(Clone, Debug)]
+pub struct Bounded {
+    /// `None` is 0 to ∞ for every coefficient.
+    bounds: Option<(Vec<f64>, Vec<f64>)>,
+}
+
+impl Bounded {
+    /// No coefficient below 0.
+    pub fn non_negative() -> Self {
+        Bounded { bounds: None }
+    }
+
+    /// A lower and an upper bound for each feature. They may be infinite.
+    pub fn new(lower: Vec<f64>, upper: Vec<f64>) -> Self {
+        Bounded { bounds: Some((lower, upper)) }
+    }
+
+    fn checked(&self, features: usize) -> Result<Vec<(f64, f64)>> {
+        let Some((lower, upper)) = &self.bounds else {
+            return Ok(vec![(0.0, f64::INFINITY); features]);
+        };
+        same_size("lower bounds, one for each feature", features, lower.len())?;
+        same_size("upper bounds, one for each feature", features, upper.len())?;
+        let check = |(j, (&low, &high)): (usize, (&f64, &f64))| {
+            if low <= high && low < f64::INFINITY && high > f64::NEG_INFINITY {
+                return Ok((low, high));
+            }
+            let requirement = format!("a number up to its upper bound, {high}");
+            Err(Error::parameter(format!("the lower bound of column {j}"), low, requirement))
+        };
+        lower.iter().zip(upper).enumerate().map(check).collect()
+    }
+}
+
+impl Solver for Bounded {
+    fn name(&self) -> &'static str {
+        "bounded"
+    }
+
+    fn solve(&self, problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<Solution>> {
+        let bounds = self.checked(problem.shape().features)?;
+        by_group(
+            cases,
+            |case| case.target as u64,
+            |path| {
+                let beta = bounds.iter().map(|&(low, high)| 0f64.clamp(low, high)).collect();
+                let held = bounds.iter().map(|(low, high)| low == high).collect();
+                let mut search = Search { problem, bounds: &bounds, beta, held };
+                let solve = |&case: &Case| {
+                    let iterations = search.run(case)?;
+                    let mut solution = problem.solution(case, search.beta.clone())?;
+                    solution.iterations = iterations;
+                    Ok(solution)
+                };
+                path.iter().map(solve).collect()
+            },
+        )
+    }
+}
+
+/// A feasible point, and which of its coefficients are held on a bound.
+struct Search<'a> {
+    problem: &'a Problem<'a>,
+    bounds: &'a [(f64, f64)],
+    beta: Vec<f64>,
+    held: Vec<bool>,
+}
+
+impl Search<'_> {
+    /// Each round lowers the cost, so a set of held coefficients returns only through rounding.
+    fn run(&mut self, case: Case) -> Result<usize> {
+        let (mut seen, limit) = (HashSet::new(), 100 + 3 * self.beta.len());
+        let mut residual = f64::NAN;
+        for round in 1..=limit {
+            while !self.descend(case)? {}
+            let pulls = self.inward_pulls(case)?;
+            let sides: Vec<_> = (0..self.beta.len())
+                .map(|j| self.held[j].then(|| self.beta[j] == self.bounds[j].0))
+                .collect();
+            residual = pulls.iter().copied().fold(0.0, f64::max);
+            if residual <= NOISE || !seen.insert(sides) {
+                return Ok(round);
+            }
+            self.held.iter_mut().zip(pulls).for_each(|(held, pull)| *held &= pull <= NOISE);
+        }
+        Err(Error::NotConverged {
+            solver: "bounded",
+            iterations: limit,
+            residual,
+            tolerance: NOISE,
+        })
+    }
+
+    /// How hard the gradient pulls each held coefficient off its bound, relative to its terms.
+    fn inward_pulls(&self, case: Case) -> Result<Vec<f64>> {
+        let (gradient, cross) =
+            (self.problem.gradient(case, &self.beta)?, self.problem.cross(case.target)?);
+        let norms: Vec<f64> = self.problem.squares().iter().map(|square| square.sqrt()).collect();
+        let size: f64 = self.beta.iter().zip(&norms).map(|(beta, norm)| beta.abs() * norm).sum();
+        let pull = |j: usize| {
+            let (low, high) = self.bounds[j];
+            let inward = if self.beta[j] == low { -gradient[j] } else { gradient[j] };
+            if self.held[j] && low < high && inward > 0.0 {
+                inward / (norms[j] * size + cross[j].abs())
+            } else {
+                0.0
+            }
+        };
+        Ok((0..gradient.len()).map(pull).collect())
+    }
+
+    /// Moves towards the minimiser over the free coefficients. Either reaches it and says so,
+    /// or holds at least one more.
+    fn descend(&mut self, case: Case) -> Result<bool> {
+        let goal = self.minimiser(case)?;
+        let clamp = |j: usize, value: f64| value.clamp(self.bounds[j].0, self.bounds[j].1);
+        let clamped: Vec<f64> =
+            goal.iter().enumerate().map(|(j, &value)| clamp(j, value)).collect();
+        let outside: Vec<usize> = (0..goal.len()).filter(|&j| clamped[j] != goal[j]).collect();
+        if goal.iter().any(|value| !value.is_finite()) {
+            return Err(Error::Numerical { step: "the bounded solver" });
+        }
+        if outside.is_empty() || self.is_lower(case, &clamped)? {
+            outside.iter().for_each(|&j| self.held[j] = true);
+            self.beta = clamped;
+            return Ok(outside.is_empty());
+        }
+        let reach = |j: usize| (clamped[j] - self.beta[j]) / (goal[j] - self.beta[j]);
+        let length = outside.iter().map(|&j| reach(j)).fold(1.0, f64::min);
+        let blocking: Vec<usize> = outside.into_iter().filter(|&j| reach(j) <= length).collect();
+        for (j, beta) in self.beta.iter_mut().enumerate() {
+            *beta = clamp(j, *beta + length * (goal[j] - *beta));
+        }
+        blocking.into_iter().for_each(|j| (self.beta[j], self.held[j]) = (clamped[j], true));
+        Ok(false)
+    }
+
+    /// For a quadratic, the change in cost is the step times the gradient at its middle.
+    fn is_lower(&self, case: Case, other: &[f64]) -> Result<bool> {
+        let middle: Vec<f64> = self.beta.iter().zip(other).map(|(a, b)| 0.5 * (a + b)).collect();
+        let gradient = self.problem.gradient(case, &middle)?;
+        Ok((0..other.len()).map(|j| (other[j] - self.beta[j]) * gradient[j]).sum::<f64>() < 0.0)
+    }
+
+    fn minimiser(&self, case: Case) -> Result<Vec<f64>> {
+        let (problem, shape) = (self.problem, self.problem.shape());
+        if shape.is_direct() && !(shape.wide && shape.features > MAX_WIDE_FEATURES) {
+            let values: Vec<_> =
+                self.beta.iter().zip(&self.held).map(|(&b, held)| held.then_some(b)).collect();
+            return problem.solve_holding(case, &values);
+        }
+        let system =
+            System::new(problem, case.alpha, problem.kappa(case.alpha)).holding(|j| self.held[j]);
+        let mut beta = self.beta.clone();
+        system.solve(&Cg::default(), &system.right_side(case)?, &mut beta)?;
+        Ok(beta)
+    }
+}

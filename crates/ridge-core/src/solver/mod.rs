@@ -1,0 +1,181 @@
+//! Ways to minimise the objective, and the trait for adding one.
+
+mod auto;
+mod bounded;
+mod cg;
+mod direct;
+mod dual;
+mod factored;
+mod refine;
+mod spectral;
+
+use std::sync::Arc;
+
+pub use auto::Auto;
+pub use bounded::Bounded;
+pub use cg::Cg;
+pub use direct::{Cholesky, Eigen, Qr, Svd};
+pub(crate) use factored::Factored;
+
+use crate::error::Result;
+pub use crate::moments::Depth;
+pub use crate::problem::{Problem, Shape};
+
+/// One target at one penalty.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Case {
+    /// α, finite and not negative.
+    pub alpha: f64,
+    /// The column of Y.
+    pub target: usize,
+}
+
+impl Case {
+    /// Every α for the first target, then for the second, and so on.
+    pub(crate) fn grid(targets: usize, alphas: &[f64]) -> Vec<Case> {
+        (0..targets)
+            .flat_map(|target| alphas.iter().map(move |&alpha| Case { alpha, target }))
+            .collect()
+    }
+
+    /// Each target at its own α.
+    pub(crate) fn each(alphas: &[f64]) -> Vec<Case> {
+        alphas.iter().enumerate().map(|(target, &alpha)| Case { alpha, target }).collect()
+    }
+}
+
+/// The answer to a [`Case`]. [`Problem::solution`] and its neighbours make one.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Solution {
+    /// β, in the data's own units.
+    pub coefficients: Vec<f64>,
+    /// b.
+    pub intercept: f64,
+    /// The steps that an iterative method took.
+    pub iterations: usize,
+    /// The method that ran, when the solver handed the case on.
+    pub(crate) method: Option<&'static str>,
+}
+
+impl Solution {
+    pub(crate) fn new(coefficients: Vec<f64>, intercept: f64) -> Self {
+        Solution { coefficients, intercept, iterations: 0, method: None }
+    }
+}
+
+/// A way to minimise the objective of a [`Problem`].
+///
+/// Core validates the data and handles weights, standardising, the intercept, paths and k-fold
+/// around it. This one minimises along one coordinate at a time:
+///
+/// ```
+/// use ridge_core::Result;
+/// use ridge_core::solver::{Case, Problem, Solution, Solver};
+///
+/// struct CoordinateDescent;
+///
+/// impl Solver for CoordinateDescent {
+///     fn name(&self) -> &'static str {
+///         "coordinate descent"
+///     }
+///
+///     fn solve(&self, problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<Solution>> {
+///         problem.solve_each(cases, |case| {
+///             let mut beta = vec![0.0; problem.shape().features];
+///             let curvatures = problem.curvatures(case.alpha);
+///             for j in (0..beta.len()).cycle().take(10_000).filter(|&j| curvatures[j] > 0.0) {
+///                 beta[j] -= problem.gradient(case, &beta)?[j] / curvatures[j];
+///             }
+///             Ok(beta)
+///         })
+///     }
+/// }
+/// ```
+pub trait Solver: Send + Sync {
+    /// A short lower-case name, which models record.
+    fn name(&self) -> &'static str;
+
+    /// A solution for each case, in order. A path comes in one call, so work can be shared.
+    fn solve(&self, problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<Solution>>;
+
+    /// What the first pass over the rows should keep. Anything more costs a further pass.
+    ///
+    /// `one_fit` says that a single α will be solved, and nothing else asked of the problem.
+    fn depth(&self, shape: Shape, _one_fit: bool) -> Depth {
+        shape.gram_depth()
+    }
+
+    /// Whether the solutions are the unconstrained minimisers. Only then do leave-one-out, GCV,
+    /// the evidence and degrees of freedom describe them; otherwise selection is by k-fold.
+    fn is_plain_ridge(&self) -> bool {
+        false
+    }
+}
+
+impl<S: Solver + ?Sized> Solver for Arc<S> {
+    fn name(&self) -> &'static str {
+        (**self).name()
+    }
+
+    fn solve(&self, problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<Solution>> {
+        (**self).solve(problem, cases)
+    }
+
+    fn depth(&self, shape: Shape, one_fit: bool) -> Depth {
+        (**self).depth(shape, one_fit)
+    }
+
+    fn is_plain_ridge(&self) -> bool {
+        (**self).is_plain_ridge()
+    }
+}
+
+/// The built-in solver called `auto`, `cholesky`, `eigen`, `qr`, `svd` or `cg`.
+pub fn named(name: &str) -> Option<Arc<dyn Solver>> {
+    let all: [Arc<dyn Solver>; 6] = [
+        Arc::new(Auto),
+        Arc::new(Cholesky),
+        Arc::new(Eigen),
+        Arc::new(Qr),
+        Arc::new(Svd),
+        Arc::new(Cg::default()),
+    ];
+    all.into_iter().find(|solver| solver.name() == name)
+}
+
+/// Solves each group of cases that share a `key`, and restores the order.
+fn by_group(
+    cases: &[Case],
+    key: impl Fn(&Case) -> u64,
+    mut solve: impl FnMut(&[Case]) -> Result<Vec<Solution>>,
+) -> Result<Vec<Solution>> {
+    let mut order: Vec<usize> = (0..cases.len()).collect();
+    // Within a group the largest α comes first: it is the easiest, and a start for the next.
+    order.sort_by(|&a, &b| {
+        key(&cases[a]).cmp(&key(&cases[b])).then(cases[b].alpha.total_cmp(&cases[a].alpha))
+    });
+    let mut solved = Vec::with_capacity(cases.len());
+    for group in order.chunk_by(|&a, &b| key(&cases[a]) == key(&cases[b])) {
+        let members: Vec<Case> = group.iter().map(|&k| cases[k]).collect();
+        solved.extend(group.iter().zip(solve(&members)?));
+    }
+    solved.sort_by_key(|(k, _)| **k);
+    Ok(solved.into_iter().map(|(_, solution)| solution).collect())
+}
+
+fn by_alpha(
+    cases: &[Case],
+    solve: impl FnMut(&[Case]) -> Result<Vec<Solution>>,
+) -> Result<Vec<Solution>> {
+    by_group(cases, |case| case.alpha.to_bits(), solve)
+}
+
+fn least_alpha(cases: &[Case]) -> f64 {
+    crate::linalg::vector::smallest(cases.iter().map(|case| case.alpha))
+}
+
+fn credited(method: &'static str, mut solutions: Vec<Solution>) -> Vec<Solution> {
+    solutions.iter_mut().for_each(|solution| solution.method = Some(method));
+    solutions
+}

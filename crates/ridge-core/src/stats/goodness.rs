@@ -1,0 +1,101 @@
+//! How closely a fit follows its training rows, and how much freedom that took.
+
+use crate::error::{Error, Result, non_negative};
+use crate::fit::{Analysis, Model};
+use crate::linalg::vector::dot;
+use crate::pass::Source;
+use crate::problem::Problem;
+use crate::select::{Request, Score, r2, score_solutions};
+use crate::solver::Solution;
+
+impl Analysis<'_> {
+    /// The training rows' weighted mean squared error, for each target.
+    pub fn mse(&self) -> Result<Vec<f64>> {
+        training_mse(&self.problem, &self.model)
+    }
+
+    /// The training rows' R², for each target.
+    pub fn r2(&self) -> Result<Vec<f64>> {
+        Ok(self
+            .mse()?
+            .into_iter()
+            .zip(self.target_variances())
+            .map(|(mse, variance)| r2(mse, variance))
+            .collect())
+    }
+
+    /// The effective degrees of freedom, Σ d/(d + α), for each target. The intercept is not counted.
+    pub fn df(&self) -> Result<Vec<f64>> {
+        self.model.alphas.iter().map(|&alpha| self.df_at(alpha)).collect()
+    }
+
+    /// The effective degrees of freedom at another α.
+    pub fn df_at(&self, alpha: f64) -> Result<f64> {
+        Ok(self.spectrum("df", non_negative("alpha", alpha)?)?.at(alpha).df())
+    }
+
+    /// σ² for each target: the residual sum over the rows less the trace of the hat matrix.
+    pub fn noise_variance(&self) -> Result<Vec<f64>> {
+        (0..self.model.alphas.len()).map(|target| self.target_noise(target)).collect()
+    }
+
+    pub(super) fn target_noise(&self, target: usize) -> Result<f64> {
+        let alpha = self.alpha(target)?;
+        let at = self.spectrum("the noise variance", alpha)?.at(alpha);
+        if at.residual_df() < 1e-30 {
+            let what =
+                "the fit passes through every row, which leaves nothing to estimate the noise from";
+            return Err(Error::Conflict { what, remedy: "use a penalty above 0, or more rows" });
+        }
+        Ok(at.squared_error(target) / self.mean_weight() / at.residual_df())
+    }
+
+    pub(super) fn mean_weight(&self) -> f64 {
+        self.problem.moments.weight / self.problem.moments.count as f64
+    }
+
+    /// The diagonal of the hat matrix, intercept included: how far each row pulls its own fit.
+    /// A row of weight 0 has leverage 0.
+    pub fn leverages(&self, target: usize) -> Result<Vec<f64>> {
+        let (problem, alpha) = (&self.problem, self.alpha(target)?);
+        let mut leverages = vec![0.0; problem.rows("leverage")?.source.all_rows()];
+        let spectrum = self.spectrum("leverage", alpha)?;
+        let (at, share) = (spectrum.at(alpha), spectrum.weight.recip());
+        let lanes =
+            spectrum.fold_rows(problem, (30 * spectrum.rank(), 0), Vec::new, |found, rows| {
+                let mut shrunk = vec![0.0; spectrum.rank()];
+                for (i, z) in rows.z.iter_rows().enumerate() {
+                    shrunk
+                        .iter_mut()
+                        .zip(z)
+                        .zip(&at.kept)
+                        .for_each(|((out, z), kept)| *out = z * kept);
+                    let lever = share - dot(&shrunk, &spectrum.means);
+                    let leverage = share + dot(&shrunk, z) - lever * lever * at.stiffness;
+                    found.push((rows.source_rows[i], (rows.weights[i] * leverage).clamp(0.0, 1.0)));
+                }
+                Ok(())
+            })?;
+        lanes.into_iter().flatten().for_each(|(row, leverage)| leverages[row] = leverage);
+        Ok(leverages)
+    }
+}
+
+/// From the moments where they are accurate enough, and otherwise from a pass.
+pub(super) fn training_mse(problem: &Problem<'_>, model: &Model) -> Result<Vec<f64>> {
+    let fits = model.intercepts.iter().copied().enumerate();
+    match problem.moments.squared_errors(&problem.context, &model.coefficients, fits) {
+        Some(sums) => Ok(sums.iter().map(|sum| sum / problem.moments.weight).collect()),
+        None => mse_on(problem, model, problem.rows("the training error")?.source),
+    }
+}
+
+/// The mean squared error on `rows` of a model of `problem`, for each target.
+pub(super) fn mse_on(problem: &Problem<'_>, model: &Model, rows: &Source<'_>) -> Result<Vec<f64>> {
+    let parts = model.coefficients.iter_rows().zip(&model.intercepts);
+    let solutions: Vec<_> =
+        parts.map(|(beta, &intercept)| Solution::new(beta.to_vec(), intercept)).collect();
+    let request = Request { alphas: &model.alphas[..1], score: Score::Mse, watch: None };
+    let losses = score_solutions(problem, rows, &solutions, request)?;
+    Ok((0..solutions.len()).map(|target| losses.mse(target, 0)).collect())
+}

@@ -1,0 +1,12 @@
+//! The statistics of a fit, as methods of [`Analysis`](crate::Analysis).
+
+mod goodness;
+mod intervals;
+mod learning;
+mod posterior;
+mod sampling;
+
+pub use intervals::Intervals;
+pub use learning::{Errors, LearningCurve};
+pub use posterior::Posterior;
+pub use sampling::{BiasVariance, Tradeoff};

@@ -1,0 +1,150 @@
+//! How the coefficients vary from sample to sample.
+//!
+//! They are linear in the least-squares coordinates and in ȳ, which are uncorrelated, with
+//! variances σ² and σ²/n. A unit of ȳ moves them by some q, and a unit of coordinate k by
+//! keptₖ·(vₖ − mₖq).
+
+use crate::error::{Result, non_negative, same_size, within_limit};
+use crate::fit::Analysis;
+use crate::linalg::Mat;
+use crate::linalg::vector::{add_scaled, dot, scale};
+use crate::moments::MAX_SIDE;
+use crate::select::Grid;
+use crate::solver::Solution;
+use crate::spectrum::{Shrinkage, Spectrum};
+
+/// The expected squared distance between the slopes and the true ones, in its two parts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct BiasVariance {
+    /// The penalty.
+    pub alpha: f64,
+    /// ‖Eβ̂ − β‖².
+    pub squared_bias: f64,
+    /// E‖β̂ − Eβ̂‖².
+    pub variance: f64,
+}
+
+impl BiasVariance {
+    /// E‖β̂ − β‖².
+    pub fn total(&self) -> f64 {
+        self.squared_bias + self.variance
+    }
+}
+
+/// The trade that ridge makes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tradeoff {
+    /// At each penalty of the grid.
+    pub ridge: Vec<BiasVariance>,
+    /// At α = 0.
+    pub least_squares: BiasVariance,
+}
+
+impl Analysis<'_> {
+    /// The sandwich covariance σ²MMᵀ, where M maps y to the intercept and the coefficients, in
+    /// that order. It ignores ridge's bias, so it gives no confidence intervals.
+    pub fn covariance(&self, target: usize) -> Result<Mat> {
+        let side = self.problem.shape().features;
+        within_limit("the side of the covariance matrix", side, MAX_SIDE, "use fewer features")?;
+        let mut covariance =
+            self.problem.context.gram(self.responses(target, "the covariance")?.view());
+        scale(covariance.as_mut_slice(), self.target_noise(target)? * self.mean_weight());
+        Ok(covariance)
+    }
+
+    /// For each feature, its coefficient's variance over what least squares would give if the
+    /// features were uncorrelated. At α = 0 this is the classic 1/(1 − R²ⱼ).
+    pub fn variance_inflation(&self, target: usize) -> Result<Vec<f64>> {
+        let mut factors = vec![0.0; self.problem.shape().features];
+        for response in self.responses(target, "variance inflation")?.iter_rows() {
+            let terms = response[1..].iter().zip(self.problem.squares());
+            factors
+                .iter_mut()
+                .zip(terms)
+                .for_each(|(factor, (r, square))| *factor += r * r * square);
+        }
+        Ok(factors)
+    }
+
+    /// The exact bias and variance of the slopes along `grid`, if the targets for these features
+    /// were `intercept` + x·`coefficients` + noise of variance `noise_variance`.
+    pub fn bias_variance(
+        &self,
+        coefficients: &[f64],
+        intercept: f64,
+        noise_variance: f64,
+        grid: &Grid,
+    ) -> Result<Tradeoff> {
+        let problem = &self.problem;
+        same_size(
+            "true coefficients, one for each feature",
+            problem.shape().features,
+            coefficients.len(),
+        )?;
+        let size = dot(coefficients, coefficients) + intercept * intercept;
+        non_negative("the squared norm of the true coefficients", size)?;
+        let unit = non_negative("the noise variance", noise_variance)? * self.mean_weight();
+        let (alphas, spectrum) = (grid.resolve(problem)?, self.spectrum("bias and variance", 0.0)?);
+        let directions = spectrum.directions(problem)?;
+        let image = Mat::from_rows(coefficients.len(), [problem.gram_times(coefficients)?]);
+        let fit = spectrum.coordinates(problem, image)?.into_vec();
+        let mean = intercept + problem.mean_fit(coefficients);
+        let one = |&alpha: &f64| {
+            let at = spectrum.at(alpha);
+            let mut bias = respond(spectrum, &at, &directions, fit.clone(), mean).coefficients;
+            add_scaled(&mut bias, -1.0, coefficients);
+            let responses = responses(spectrum, &at, &directions);
+            let variance = unit * responses.map(|r| dot(&r[1..], &r[1..])).sum::<f64>();
+            Ok(BiasVariance { alpha, squared_bias: dot(&bias, &bias), variance })
+        };
+        let flops = 100 * alphas.len() * directions.as_slice().len();
+        Ok(Tradeoff {
+            ridge: problem.context.threads.map(&alphas, flops, one)?,
+            least_squares: one(&0.0)?,
+        })
+    }
+
+    fn responses(&self, target: usize, what: &'static str) -> Result<Mat> {
+        let alpha = self.alpha(target)?;
+        let spectrum = self.spectrum(what, alpha)?;
+        let directions = spectrum.directions(&self.problem)?;
+        Ok(Mat::from_rows(
+            directions.cols() + 1,
+            responses(spectrum, &spectrum.at(alpha), &directions),
+        ))
+    }
+}
+
+/// The fit to a target with least-squares coordinates `fit` and mean `mean`.
+fn respond(
+    spectrum: &Spectrum,
+    at: &Shrinkage<'_>,
+    directions: &Mat,
+    mut fit: Vec<f64>,
+    mean: f64,
+) -> Solution {
+    let (level, mut beta) = (at.apply(&mut fit, mean), vec![0.0; directions.cols()]);
+    directions
+        .iter_rows()
+        .zip(fit)
+        .for_each(|(direction, along)| add_scaled(&mut beta, along, direction));
+    spectrum.solution(beta, level)
+}
+
+/// How far (b, β) moves for one standard deviation of each independent source of noise.
+fn responses<'a>(
+    spectrum: &'a Spectrum,
+    at: &'a Shrinkage<'_>,
+    directions: &'a Mat,
+) -> impl Iterator<Item = Vec<f64>> {
+    let to_mean = respond(spectrum, at, directions, vec![0.0; spectrum.rank()], 1.0);
+    let q = [&[to_mean.intercept], &to_mean.coefficients[..]].concat();
+    let last = q.iter().map(|q| q / spectrum.weight.sqrt()).collect();
+    let to_coordinate = move |k: usize| {
+        let mut response = [&[0.0], directions.row(k)].concat();
+        add_scaled(&mut response, -spectrum.means[k], &q);
+        scale(&mut response, at.kept[k]);
+        response
+    };
+    (0..spectrum.rank()).map(to_coordinate).chain([last])
+}
