@@ -3,6 +3,7 @@
 //! Programs depend on the `ridge` crate, which re-exports all of this with a backend chosen.
 //! Depend on this one to write a [`Backend`] or a [`Solver`].
 
+pub mod conformance;
 mod context;
 mod data;
 mod error;

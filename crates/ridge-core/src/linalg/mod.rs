@@ -1,6 +1,7 @@
 //! Matrices, the kernels that a backend supplies, and the general algebra built on them.
 
 mod backend;
+mod bands;
 pub(crate) mod double;
 mod mat;
 pub(crate) mod orthogonal;

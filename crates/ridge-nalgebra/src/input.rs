@@ -1,0 +1,25 @@
+//! nalgebra's matrices as data.
+
+use nalgebra::{DMatrix, Dim, Matrix, Storage};
+use ridge_core::{Dense, Features, Input, Library, Mat, Real, Result};
+
+use crate::Nalgebra;
+
+impl Library for Nalgebra {
+    type Matrix = DMatrix<f64>;
+
+    fn matrix(values: Mat) -> DMatrix<f64> {
+        DMatrix::from_row_slice(values.rows(), values.cols(), values.as_slice())
+    }
+}
+
+/// Matrices, vectors and views, of fixed or dynamic size.
+impl<T: Real, R: Dim, C: Dim, S: Storage<T, R, C>> Input<Nalgebra> for Matrix<T, R, C, S> {
+    fn features(&self) -> Result<Features<'_>> {
+        let ((rows, cols), (down, across)) = (self.shape(), self.strides());
+        let (down, across) = (down as isize, across as isize);
+        // SAFETY: these are the parts of `self`, which the result borrows.
+        let x = unsafe { Dense::from_raw_parts(self.as_ptr(), rows, cols, down, across) };
+        Ok(Features::Dense(x))
+    }
+}
