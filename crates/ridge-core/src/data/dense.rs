@@ -3,8 +3,10 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use super::{RowSet, Shift};
 use crate::error::{Result, same_size};
 use crate::linalg::MatMut;
+use crate::linalg::vector::simd;
 
 /// The number types that data may have: `f64`, and `f32`, which is widened a panel at a time.
 pub trait Real: Copy + Into<f64> + Send + Sync + sealed::Sealed + 'static {}
@@ -42,6 +44,22 @@ mod sealed {
     }
 }
 use sealed::Start;
+
+/// Evaluates `$work` with `$typed` as the [`Typed`] form of `$dense`.
+macro_rules! typed {
+    ($dense:expr, |$typed:ident| $work:expr) => {
+        match ($dense, $dense.start) {
+            (shape, Start::F64(start)) => {
+                let $typed = Typed { start, shape };
+                $work
+            }
+            (shape, Start::F32(start)) => {
+                let $typed = Typed { start, shape };
+                $work
+            }
+        }
+    };
+}
 
 /// A borrowed dense matrix of `f64` or `f32`, with any strides.
 ///
@@ -127,73 +145,89 @@ impl<'a> Dense<'a> {
     /// If the cell is out of range.
     #[inline]
     pub fn get(&self, i: usize, j: usize) -> f64 {
-        assert!(i < self.rows && j < self.cols, "cell out of range");
-        let at = i as isize * self.row_stride + j as isize * self.col_stride;
-        // SAFETY: the cell is in range, so the constructor's contract covers it.
-        unsafe {
-            match self.start {
-                Start::F64(start) => *start.offset(at),
-                Start::F32(start) => f64::from(*start.offset(at)),
-            }
-        }
+        typed!(*self, |x| x.get(i, j))
     }
 
-    /// Writes `(x − origin) − offset` for source row `row(i)` to each row `i` of `out`.
-    #[inline(always)]
+    /// Whether reading it by column is the faster way. A very narrow row fills no vector.
+    pub(crate) fn prefers_columns(&self) -> bool {
+        self.cols < 4 || self.row_stride.abs() < self.col_stride.abs()
+    }
+
+    /// Writes the shifted `rows` to the rows of `out`, or if `by_column` to its columns.
     pub(crate) fn load(
         &self,
-        row: impl Fn(usize) -> usize,
-        origin: &[f64],
-        offset: &[f64],
+        rows: RowSet<'_>,
+        shift: Shift<'_>,
         out: MatMut<'_>,
+        by_column: bool,
     ) {
-        match self.start {
-            Start::F64(start) => self.load_from(start, row, origin, offset, out),
-            Start::F32(start) => self.load_from(start, row, origin, offset, out),
+        typed!(*self, |x| simd(
+            #[inline(always)]
+            || if by_column {
+                x.load_columns(rows, shift, out)
+            } else {
+                x.load_rows(rows, shift, out)
+            }
+        ))
+    }
+
+    /// Adds the product of each of `rows` with `vector` to `out`.
+    pub(crate) fn add_products(&self, rows: Range<usize>, vector: &[f64], out: &mut [f64]) {
+        typed!(*self, |x| simd(
+            #[inline(always)]
+            || x.add_products(rows, vector, out)
+        ))
+    }
+}
+
+/// A [`Dense`] whose number type is known. All reads of its memory are here.
+pub(super) struct Typed<'a, T> {
+    start: *const T,
+    shape: Dense<'a>,
+}
+
+impl<T: Real> Typed<'_, T> {
+    pub fn cols(&self) -> usize {
+        self.shape.cols
+    }
+
+    pub fn has_row_slices(&self) -> bool {
+        self.shape.col_stride == 1 && self.shape.cols > 0
+    }
+
+    pub fn has_column_slices(&self) -> bool {
+        self.shape.row_stride == 1 && self.shape.rows > 1
+    }
+
+    #[inline(always)]
+    pub fn get(&self, i: usize, j: usize) -> f64 {
+        let Dense { rows, cols, row_stride, col_stride, .. } = self.shape;
+        assert!(i < rows && j < cols, "cell out of range");
+        // SAFETY: the cell is in range, so the constructor's contract covers it.
+        unsafe { *self.start.offset(i as isize * row_stride + j as isize * col_stride) }.into()
+    }
+
+    #[inline(always)]
+    pub fn row(&self, i: usize) -> &[T] {
+        assert!(i < self.shape.rows && self.has_row_slices());
+        // SAFETY: the row is in range, not empty, and its cells are contiguous.
+        unsafe {
+            std::slice::from_raw_parts(
+                self.start.offset(i as isize * self.shape.row_stride),
+                self.shape.cols,
+            )
         }
     }
 
     #[inline(always)]
-    fn load_from<T: Real>(
-        &self,
-        start: *const T,
-        row: impl Fn(usize) -> usize,
-        origin: &[f64],
-        offset: &[f64],
-        out: MatMut<'_>,
-    ) {
-        let cols = self.cols;
-        let (origin, offset) = (&origin[..cols], &offset[..cols]);
-        let row_start = |i: usize| {
-            let source = row(i);
-            assert!(source < self.rows);
-            start.wrapping_offset(source as isize * self.row_stride)
-        };
-        if self.col_stride == 1 && cols > 1 {
-            for i in 0..out.rows {
-                // SAFETY: the row is in range and its cells are contiguous.
-                let source = unsafe { std::slice::from_raw_parts(row_start(i), cols) };
-                let target = &mut out.values[i * out.stride..][..cols];
-                for j in 0..cols {
-                    target[j] = (source[j].into() - origin[j]) - offset[j];
-                }
-            }
-            return;
-        }
-        // A few columns at a time: each is a stream for the prefetcher.
-        const STRIP: usize = 8;
-        for left in (0..cols).step_by(STRIP) {
-            let right = (left + STRIP).min(cols);
-            let (origin, offset) = (&origin[left..right], &offset[left..right]);
-            for i in 0..out.rows {
-                let source = row_start(i).wrapping_offset(left as isize * self.col_stride);
-                let target = &mut out.values[i * out.stride..][left..right];
-                for j in 0..target.len() {
-                    // SAFETY: the row is in range, and left + j < cols.
-                    let value = unsafe { *source.offset(j as isize * self.col_stride) };
-                    target[j] = (value.into() - origin[j]) - offset[j];
-                }
-            }
+    pub fn column(&self, j: usize) -> &[T] {
+        assert!(j < self.shape.cols && self.has_column_slices());
+        // SAFETY: the column is in range, not empty, and its cells are contiguous.
+        unsafe {
+            std::slice::from_raw_parts(
+                self.start.offset(j as isize * self.shape.col_stride),
+                self.shape.rows,
+            )
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Dense, Real, Sparse};
+use super::{Dense, Real, RowSet, Shift, Sparse};
 use crate::error::Result;
 use crate::linalg::{Mat, MatMut};
 
@@ -39,37 +39,43 @@ impl Features<'_> {
         }
     }
 
-    /// Writes `(x − origin) − offset` for `columns` of source row `row(i)` to row `i` of `out`.
-    #[inline(always)]
+    /// Whether panels of it are best laid out by column.
+    pub(crate) fn prefers_columns(&self) -> bool {
+        matches!(self, Features::Dense(x) if x.prefers_columns())
+    }
+
+    /// Writes the shifted `columns` of `rows` to the rows of `out`, or if `by_column`, which
+    /// needs dense features, to its columns.
     pub(crate) fn load(
         &self,
-        row: impl Fn(usize) -> usize,
+        rows: RowSet<'_>,
         columns: Range<usize>,
-        origin: &[f64],
-        offset: &[f64],
+        shift: Shift<'_>,
         out: MatMut<'_>,
+        by_column: bool,
     ) {
-        match self {
-            Features::Dense(x) => x.columns(columns).load(row, origin, offset, out),
-            Features::Sparse(x) => {
-                for i in 0..out.rows {
-                    let target = &mut out.values[i * out.stride..][..columns.len()];
-                    for ((cell, origin), offset) in target.iter_mut().zip(origin).zip(offset) {
-                        *cell = -origin - offset;
-                    }
-                    for (j, value) in x.entries(row(i)).filter(|(j, _)| columns.contains(j)) {
-                        let j = j - columns.start;
-                        target[j] = (value - origin[j]) - offset[j];
-                    }
-                }
+        let x = match self {
+            Features::Dense(x) => return x.columns(columns).load(rows, shift, out, by_column),
+            Features::Sparse(x) => x,
+        };
+        let Shift { origin, offset } = shift;
+        for i in 0..rows.len {
+            let target = &mut out.values[i * out.stride..][..columns.len()];
+            for ((cell, origin), offset) in target.iter_mut().zip(origin).zip(offset) {
+                *cell = -origin - offset;
+            }
+            for (j, value) in x.entries(rows.row(i)).filter(|(j, _)| columns.contains(j)) {
+                let j = j - columns.start;
+                target[j] = (value - origin[j]) - offset[j];
             }
         }
     }
 
     /// A dense copy of the rows in `rows`.
     pub(crate) fn copy_rows(&self, rows: Range<usize>) -> Mat {
-        let (mut out, zeros) = (Mat::zeros(rows.len(), self.cols()), vec![0.0; self.cols()]);
-        self.load(|i| rows.start + i, 0..self.cols(), &zeros, &zeros, out.view_mut());
+        let (mut out, zeros) = (Mat::zeros(rows.len(), self.cols()), &vec![0.0; self.cols()]);
+        let shift = Shift { origin: zeros, offset: zeros };
+        self.load(RowSet::run(rows), 0..self.cols(), shift, out.view_mut(), false);
         out
     }
 

@@ -3,6 +3,7 @@
 mod collected;
 mod dense;
 mod input;
+mod load;
 mod polynomial;
 mod rows;
 mod sparse;
@@ -10,6 +11,7 @@ mod sparse;
 pub(crate) use collected::Collected;
 pub use dense::{Dense, Real};
 pub use input::{Features, Input, Library, Native};
+pub(crate) use load::{RowSet, Shift};
 pub use polynomial::{polynomial_features, powers};
 pub use rows::{Data, Rows};
 pub use sparse::{Sparse, SparseIndex};

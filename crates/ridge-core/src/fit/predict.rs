@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use super::{Model, Ridge};
 use crate::context::Threads;
-use crate::data::{Features, Input, Library};
+use crate::data::{Features, Input, Library, RowSet, Shift};
 use crate::error::{Array, Error, Result, same_size};
-use crate::linalg::vector::{dot, simd};
-use crate::linalg::{Backend, Mat, MatMut, Write};
+use crate::linalg::{Backend, Buffer, Mat, MatMut, Write};
 
 /// From this many targets, a matrix product beats a dot product for each.
 const MANY_TARGETS: usize = 4;
+const PANEL_ROWS: usize = 256;
 
 impl<B> Ridge<B> {
     /// As [`Model::predict`], with this backend and these threads.
@@ -90,28 +90,34 @@ fn multiply(
             return Ok(());
         }
     };
-    let height = if backend.is_some() { 256 } else { (4096 / p).max(8) };
-    let (mut panel, zeros) = (Mat::default(), vec![0.0; p]);
-    for (top, out) in rows.step_by(height).zip(out.chunks_mut(height * t)) {
-        threads.check()?;
-        panel.reshape(out.len() / t, p);
-        simd(
-            #[inline(always)]
-            || {
-                x.load(|i| top + i, &zeros, &zeros, panel.view_mut());
-                for (row, fits) in
-                    panel.iter_rows().zip(out.chunks_mut(t)).filter(|_| backend.is_none())
-                {
-                    fits.iter_mut()
-                        .zip(betas.iter_rows())
-                        .for_each(|(fit, beta)| *fit = dot(row, beta));
-                }
-            },
-        );
-        if let Some(backend) = backend {
-            let out = MatMut { values: out, rows: panel.rows(), cols: t, stride: t };
-            backend.product(out, Write::Replace, panel.view(), betas.view().t(), 1);
+    let Some(backend) = backend else {
+        // A stretch stays in cache for all the targets, and is long enough to stream by column.
+        let height = if x.prefers_columns() { 2048 } else { (32_768 / p).max(1) };
+        let mut fits = Vec::new();
+        for (top, out) in rows.step_by(height).zip(out.chunks_mut(height * t)) {
+            threads.check()?;
+            let stretch = top..top + out.len() / t;
+            if t == 1 {
+                x.add_products(stretch, betas.row(0), out);
+                continue;
+            }
+            for (target, beta) in betas.iter_rows().enumerate() {
+                fits.clear();
+                fits.resize(stretch.len(), 0.0);
+                x.add_products(stretch.clone(), beta, &mut fits);
+                out.chunks_mut(t).zip(&fits).for_each(|(out, fit)| out[target] = *fit);
+            }
         }
+        return Ok(());
+    };
+    let (mut panel, zeros, by_column) = (Buffer::default(), &vec![0.0; p], x.prefers_columns());
+    for (top, out) in rows.step_by(PANEL_ROWS).zip(out.chunks_mut(PANEL_ROWS * t)) {
+        threads.check()?;
+        let (height, shift) = (out.len() / t, Shift { origin: zeros, offset: zeros });
+        panel.reshape(height, p, by_column);
+        x.load(RowSet::run(top..top + height), shift, panel.lines_mut(), by_column);
+        let out = MatMut { values: out, rows: height, cols: t, stride: t };
+        backend.product(out, Write::Replace, panel.view(), betas.view().t(), 1);
     }
     Ok(())
 }

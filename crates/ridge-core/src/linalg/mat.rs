@@ -138,8 +138,22 @@ impl<T: Copy + Default> Mat<T> {
     }
 
     pub(crate) fn append(&mut self, other: &Self) {
+        self.append_view(other.view());
+    }
+
+    pub(crate) fn append_view(&mut self, other: MatRef<'_, T>) {
         assert_eq!(other.cols, self.cols);
-        self.values.extend_from_slice(&other.values);
+        self.values.reserve(other.rows * other.cols);
+        for i in 0..other.rows {
+            match other.row_major {
+                true => {
+                    self.values.extend_from_slice(&other.values[i * other.stride..][..other.cols])
+                }
+                false => {
+                    self.values.extend((0..other.cols).map(|j| other.values[j * other.stride + i]))
+                }
+            }
+        }
         self.rows += other.rows;
     }
 

@@ -2,6 +2,7 @@
 
 mod backend;
 mod bands;
+mod buffer;
 pub(crate) mod double;
 mod mat;
 pub(crate) mod orthogonal;
@@ -9,4 +10,5 @@ pub(crate) mod triangular;
 pub(crate) mod vector;
 
 pub use backend::{Backend, Write, gram_by_blocks};
+pub(crate) use buffer::Buffer;
 pub use mat::{Mat, MatMut, MatRef};

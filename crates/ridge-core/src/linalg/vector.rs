@@ -7,19 +7,22 @@ pub(crate) fn simd<T>(work: impl FnOnce() -> T) -> T {
 }
 
 #[inline(always)]
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+pub(crate) fn dot<T: Copy + Into<f64>>(a: &[T], b: &[f64]) -> f64 {
     debug_assert_eq!(a.len(), b.len());
     let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    for (a, b) in a_blocks.iter().zip(b_blocks) {
-        for k in 0..8 {
-            sums[k] += a[k] * b[k];
+    let mut total = 0.0;
+    if !a_blocks.is_empty() {
+        let mut sums = [0.0; 8];
+        for (a, b) in a_blocks.iter().zip(b_blocks) {
+            for k in 0..8 {
+                sums[k] += a[k].into() * b[k];
+            }
         }
+        let halves: [f64; 4] = std::array::from_fn(|k| sums[k] + sums[k + 4]);
+        total = (halves[0] + halves[2]) + (halves[1] + halves[3]);
     }
-    let halves: [f64; 4] = std::array::from_fn(|k| sums[k] + sums[k + 4]);
-    let mut total = (halves[0] + halves[2]) + (halves[1] + halves[3]);
-    for (a, b) in a_rest.iter().zip(b_rest) {
-        total += a * b;
+    for (&a, b) in a_rest.iter().zip(b_rest) {
+        total += a.into() * b;
     }
     total
 }

@@ -3,12 +3,13 @@
 use super::{Depth, Moments, Products};
 use crate::context::Context;
 use crate::error::Result;
-use crate::linalg::vector::{add_scaled, scale, simd};
-use crate::linalg::{Mat, Write};
+use crate::linalg::vector::{add_scaled, scale};
+use crate::linalg::{Buffer, Mat, Write};
 use crate::pass::{Centre, Pace, Panel, Picks, SingleGram, Source, Subset};
 
 /// Up to this many targets ride along in the Gram product; more get a product of their own.
 const FEW_TARGETS: usize = 8;
+const MAX_EXCESS: usize = 64;
 
 pub(super) fn scan(
     context: &Context,
@@ -18,7 +19,7 @@ pub(super) fn scan(
 ) -> Result<Vec<Moments>> {
     let (p, t, threads) = (source.features(), source.targets(), &context.threads);
     let mut pace = Pace::new(p + t, if depth == Depth::Marginals { 0 } else { p * (p + 2 * t) });
-    if depth == Depth::Marginals {
+    if depth == Depth::Marginals && !source.prefers_columns() {
         pace.panel_rows = (24_000 / (p + t)).clamp(8, 512);
     }
     let serial = context.serial();
@@ -53,12 +54,22 @@ pub(super) fn scan(
     lanes.into_iter().map(combine).collect()
 }
 
+/// Panels are centred on the running mean as they are loaded. Chan's update would centre each
+/// on its own mean, which takes one more sweep; leaving that out overcounts the products by one
+/// row per panel, and those rows are subtracted later.
 struct Scan {
     moments: Moments,
     /// The lower triangle of [X Y]ᵀ[X Y], or of its first columns when targets are many.
     lower: Mat,
     single: Option<SingleGram>,
-    buffer: Mat,
+    /// The rows that `lower` has counted too much.
+    excess: Mat,
+    buffer: Buffer,
+    /// √w for each row of the buffer.
+    roots: Vec<f64>,
+    /// For each column of the buffer, how far its mean is from the running one, and its squares.
+    gap: Vec<f64>,
+    squares: Vec<f64>,
 }
 
 impl Scan {
@@ -68,17 +79,46 @@ impl Scan {
             Depth::Gram | Depth::RoughGram => (Mat::zeros(p + t, width), Depth::Marginals),
             Depth::Marginals | Depth::Root => (Mat::default(), depth),
         };
-        let single = (depth == Depth::RoughGram).then(|| SingleGram::new(width));
-        Scan { moments: Moments::empty(p, t, kept), lower, single, buffer: Mat::default() }
-    }
-
-    /// The columns whose squares come from the diagonal of `lower`.
-    fn on_diagonal(&self) -> usize {
-        if self.single.is_some() { 0 } else { self.lower.cols() }
+        Scan {
+            moments: Moments::empty(p, t, kept),
+            lower,
+            single: (depth == Depth::RoughGram).then(|| SingleGram::new(width)),
+            excess: Mat::zeros(0, p + t),
+            buffer: Buffer::default(),
+            roots: Vec::new(),
+            gap: vec![0.0; p + t],
+            squares: vec![0.0; p + t],
+        }
     }
 
     fn add(&mut self, context: &Context, panel: Panel<'_>) {
-        let columns = self.moments.squares.len();
+        let weight = self.load(panel);
+        let before = self.moments.weight;
+        let share = self.moments.grow(panel.len, weight).0;
+        add_scaled(&mut self.moments.centre.offset, share, &self.gap);
+        if weight > before || matches!(self.moments.products, Products::Root(_)) {
+            // Subtracting would cancel, or is impossible. This shift gives Chan's term exactly.
+            scale(&mut self.gap, (before / (before + weight)).sqrt() - 1.0);
+            self.buffer.add_outer(&self.roots, &self.gap);
+            self.buffer.column_sums(&self.roots, &mut self.gap, &mut self.squares);
+        } else {
+            scale(&mut self.gap, (weight * share).sqrt());
+            self.squares.iter_mut().zip(&self.gap).for_each(|(square, gap)| *square -= gap * gap);
+            if self.lower.cols() > 0 {
+                self.excess.push_row(&self.gap);
+            }
+        }
+        add_scaled(&mut self.moments.squares, 1.0, &self.squares);
+        match &mut self.moments.products {
+            Products::Root(root) => root.stack(context, self.buffer.view()),
+            _ if self.lower.cols() > 0 => self.multiply(context),
+            _ => {}
+        }
+    }
+
+    /// Fills the buffer with √w·(row − the running mean) and measures it. Returns its weight.
+    fn load(&mut self, panel: Panel<'_>) -> f64 {
+        let columns = self.gap.len();
         if self.moments.count == 0 {
             let heaviest =
                 (0..panel.len).rev().max_by(|&a, &b| panel.weight(a).total_cmp(&panel.weight(b)));
@@ -86,68 +126,66 @@ impl Scan {
             panel.slice(row..row + 1).load(&Centre::zeros(columns), 0..columns, origin.view_mut());
             self.moments.centre.origin = origin.into_vec();
         }
-        self.buffer.reshape(panel.len + 1, columns);
-        panel.load(&self.moments.centre, 0..columns, self.buffer.view_mut());
-        simd(
-            #[inline(always)]
-            || self.centre(panel),
-        );
-        if let Products::Root(root) = &mut self.moments.products {
-            return root.stack(context, &self.buffer);
+        panel.fill(&self.moments.centre, 0..columns, &mut self.buffer);
+        self.roots.clear();
+        match panel.weights {
+            Some(weights) => self.roots.extend(weights.iter().map(|weight| weight.sqrt())),
+            None => self.roots.resize(panel.len, 1.0),
         }
+        if panel.weights.is_some() {
+            self.buffer.scale(&self.roots, false);
+        }
+        let weight = panel.weights.map_or(panel.len as f64, |weights| weights.iter().sum());
+        self.buffer.column_sums(&self.roots, &mut self.gap, &mut self.squares);
+        scale(&mut self.gap, weight.recip());
+        weight
+    }
+
+    fn multiply(&mut self, context: &Context) {
         let (width, rows, backend) = (self.lower.cols(), self.buffer.view(), &*context.backend);
-        if width == 0 {
-            return;
-        }
         let square = rows.col_range(0..width);
         match &mut self.single {
             Some(single) => single.add(backend, square, &mut self.lower),
             None => backend.gram(self.lower.view_mut().block(0..width, 0..width), square, 1),
         }
-        if width < columns {
-            let (mut lower, y) = (self.lower.view_mut(), rows.col_range(width..columns));
-            backend.product(lower.block(width..columns, 0..width), Write::Add, y.t(), square, 1);
+        if width < rows.cols {
+            let (mut lower, y) = (self.lower.view_mut(), rows.col_range(width..rows.cols));
+            backend.product(lower.block(width..rows.cols, 0..width), Write::Add, y.t(), square, 1);
+        }
+        if self.excess.rows() == MAX_EXCESS {
+            self.subtract_excess(context);
         }
     }
 
-    /// Turns the buffer into √w·(row − the panel's mean), and its last row into Chan's term.
-    #[inline(always)]
-    fn centre(&mut self, panel: Panel<'_>) {
-        let (columns, known) = (self.buffer.cols(), self.on_diagonal());
-        let (rows, gap) = self.buffer.as_mut_slice().split_at_mut(panel.len * columns);
-        let weight = panel.weights.map_or(panel.len as f64, |weights| weights.iter().sum());
-        gap.fill(0.0);
-        for (i, row) in rows.chunks_exact(columns).enumerate() {
-            add_scaled(gap, panel.weight(i), row);
+    fn subtract_excess(&mut self, context: &Context) {
+        let (width, columns) = (self.lower.cols(), self.excess.cols());
+        let mut negated = self.excess.clone();
+        scale(negated.as_mut_slice(), -1.0);
+        // Bands of rows, so that little of the upper triangle is computed.
+        for top in (0..columns).step_by(256).filter(|_| self.excess.rows() > 0) {
+            let (band, mut lower) = (top..columns.min(top + 256), self.lower.view_mut());
+            let reach = 0..band.end.min(width);
+            let (left, right) = (
+                negated.view().col_range(band.clone()),
+                self.excess.view().col_range(reach.clone()),
+            );
+            context.backend.product(lower.block(band, reach), Write::Add, left.t(), right, 1);
         }
-        scale(gap, weight.recip());
-        for (i, row) in rows.chunks_exact_mut(columns).enumerate() {
-            let root = panel.weights.map_or(1.0, |weights| weights[i].sqrt());
-            row.iter_mut().zip(&*gap).for_each(|(x, mean)| *x = root * (*x - mean));
-            add_squares(&mut self.moments.squares[known..], &row[known..]);
-        }
-        self.moments.shift(panel.len, weight, gap);
-        add_squares(&mut self.moments.squares[known..], &gap[known..]);
+        self.excess.reshape(0, columns);
     }
 
     fn finish(mut self, context: &Context) -> Moments {
-        let (p, width) = (self.moments.features, self.lower.cols());
         if let Products::Root(root) = &mut self.moments.products {
             root.compress(context);
         }
-        if width == 0 {
+        if self.lower.cols() == 0 {
             return self.moments;
         }
-        (0..self.on_diagonal()).for_each(|j| self.moments.squares[j] = self.lower[(j, j)]);
         self.single.iter_mut().for_each(|single| single.flush(&mut self.lower));
-        let mut gram = self.lower.keep_columns(p);
+        self.subtract_excess(context);
+        let mut gram = self.lower.keep_columns(self.moments.features);
         gram.mirror_lower();
         let products = if self.single.is_some() { Products::RoughGram } else { Products::Gram };
         Moments { products: products(gram), ..self.moments }
     }
-}
-
-#[inline(always)]
-fn add_squares(sums: &mut [f64], row: &[f64]) {
-    sums.iter_mut().zip(row).for_each(|(sum, x)| *sum += x * x);
 }

@@ -10,8 +10,8 @@ pub use accumulator::Accumulator;
 
 use crate::context::Context;
 use crate::error::{Array, Error, Result, within_limit};
-use crate::linalg::Mat;
 use crate::linalg::vector::{add_scaled, dot, scale};
+use crate::linalg::{Mat, MatRef};
 use crate::pass::{Centre, Source};
 
 /// The largest side of a dense square matrix that core will form: 5 GB.
@@ -54,8 +54,8 @@ impl Root {
     }
 
     /// Stacks rows underneath. Factoring waits until they outnumber the triangle.
-    fn stack(&mut self, context: &Context, rows: &Mat) {
-        self.rows.append(rows);
+    fn stack(&mut self, context: &Context, rows: MatRef<'_>) {
+        self.rows.append_view(rows);
         if self.rows.rows() >= self.features() + (2 * self.features()).max(256) {
             self.compress(context);
         }
@@ -195,7 +195,7 @@ impl Moments {
             (Products::Root(ours), Products::Root(theirs)) => {
                 ours.rows.push_row(&gap);
                 add_scaled(&mut ours.rest, 1.0, &theirs.rest);
-                ours.stack(context, &theirs.rows);
+                ours.stack(context, theirs.rows.view());
             }
             _ => self.products = Products::None,
         }

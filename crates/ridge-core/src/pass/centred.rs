@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Pace, Panel, Source};
 use crate::context::Context;
-use crate::data::{Features, Sparse};
+use crate::data::{Features, Shift, Sparse};
 use crate::error::Result;
-use crate::linalg::Mat;
 use crate::linalg::double::Double;
 use crate::linalg::vector::{add_scaled, dot, simd};
+use crate::linalg::{Buffer, Mat};
 
 /// The means of [X Y], each as the sum of a value from the data and a small offset.
 ///
@@ -26,8 +26,8 @@ impl Centre {
         Centre { origin: vec![0.0; columns], offset: vec![0.0; columns] }
     }
 
-    pub fn part(&self, columns: Range<usize>) -> (&[f64], &[f64]) {
-        (&self.origin[columns.clone()], &self.offset[columns])
+    pub fn shift(&self, columns: Range<usize>) -> Shift<'_> {
+        Shift { origin: &self.origin[columns.clone()], offset: &self.offset[columns] }
     }
 
     pub fn means(&self) -> Vec<f64> {
@@ -36,7 +36,7 @@ impl Centre {
 
     /// ȳ − intercept − x̄·β: the mean residual, without cancellation.
     pub fn misfit(&self, target: usize, intercept: f64, beta: &[f64]) -> f64 {
-        let (p, (origin, offset)) = (beta.len(), self.part(0..beta.len()));
+        let (p, Shift { origin, offset }) = (beta.len(), self.shift(0..beta.len()));
         let fit = simd(
             #[inline(always)]
             || Double::dot(origin, beta).plus(dot(offset, beta)).plus(intercept),
@@ -156,7 +156,7 @@ impl<'a> Centred<'a> {
         let stored = self.source.sparse_row_length().map_or(p, |length| 8 * length);
         let pace =
             Pace::new(stored.min(p).max(count).max(width), 2 * stored * count + flops_per_row);
-        let begin = || (start(), Mat::default(), Projected::default());
+        let begin = || (start(), Buffer::default(), Projected::default());
         let lanes = self.source.fold(&self.context.threads, pace, begin, |lane, panel| {
             let (state, x, rows) = lane;
             if let (Some((x, _)), Some(mean_fit)) = (self.sparse_parts(&panel), &mean_fit) {
@@ -174,8 +174,7 @@ impl<'a> Centred<'a> {
                     },
                 );
             } else {
-                x.reshape(panel.len, p);
-                panel.load(self.centre, 0..p, x.view_mut());
+                panel.fill(self.centre, 0..p, x);
                 serial.product_into(&mut rows.z, x.view(), by_feature.view());
             }
             rows.describe(panel, self.centre);

@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use super::{Centre, Subset};
-use crate::data::Data;
+use crate::data::{Data, RowSet};
 use crate::error::{Array, Error, Result};
-use crate::linalg::MatMut;
-use crate::linalg::vector::simd;
+use crate::linalg::{Buffer, MatMut};
 
 /// The rows of a batch that count: those whose weight, times their subset's, is above 0.
 #[derive(Default)]
@@ -87,29 +86,34 @@ impl<'a> Panel<'a> {
     }
 
     /// Writes the columns `columns` of [X Y], less `centre`, to `out`.
-    pub fn load(&self, centre: &Centre, columns: Range<usize>, mut out: MatMut<'_>) {
-        let p = self.data.x.cols();
-        let (x_part, y_part) =
-            (columns.start..columns.end.min(p), columns.start.max(p)..columns.end);
-        simd(
-            #[inline(always)]
-            || {
-                let row = |i| self.row(i);
-                if !x_part.is_empty() {
-                    let (origin, offset) = centre.part(x_part.clone());
-                    let out = out.block(0..self.len, 0..x_part.len());
-                    self.data.x.load(row, x_part.clone(), origin, offset, out);
+    pub fn load(&self, centre: &Centre, columns: Range<usize>, out: MatMut<'_>) {
+        self.write(centre, columns, out, false);
+    }
+
+    /// As [`Panel::load`], in whichever layout is faster to fill.
+    pub fn fill(&self, centre: &Centre, columns: Range<usize>, buffer: &mut Buffer) {
+        let by_column = self.data.x.prefers_columns();
+        buffer.reshape(self.len, columns.len(), by_column);
+        self.write(centre, columns, buffer.lines_mut(), by_column);
+    }
+
+    fn write(&self, centre: &Centre, columns: Range<usize>, mut out: MatMut<'_>, by_column: bool) {
+        let (p, rows) =
+            (self.data.x.cols(), RowSet { listed: self.listed, start: self.start, len: self.len });
+        for part in [columns.start..columns.end.min(p), columns.start.max(p)..columns.end] {
+            if part.is_empty() {
+                continue;
+            }
+            let (at, all) = (part.start - columns.start..part.end - columns.start, 0..self.len);
+            let out = if by_column { out.block(at, all) } else { out.block(all, at) };
+            let shift = centre.shift(part.clone());
+            match part.start.checked_sub(p) {
+                None => self.data.x.load(rows, part, shift, out, by_column),
+                Some(first) => {
+                    self.data.y.columns(first..part.end - p).load(rows, shift, out, by_column)
                 }
-                if !y_part.is_empty() {
-                    let (origin, offset) = centre.part(y_part.clone());
-                    let out = out.block(0..self.len, x_part.len()..columns.len());
-                    self.data
-                        .y
-                        .columns(y_part.start - p..y_part.end - p)
-                        .load(row, origin, offset, out);
-                }
-            },
-        );
+            }
+        }
     }
 
     /// Fails at the first NaN or infinity.

@@ -5,7 +5,7 @@ use crate::data::Features;
 use crate::error::Result;
 use crate::linalg::double::Double;
 use crate::linalg::vector::{add_scaled, dot, simd};
-use crate::linalg::{Mat, Write};
+use crate::linalg::{Buffer, Mat, Write};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Precision {
@@ -44,7 +44,7 @@ impl Centred<'_> {
         let serial = self.context.serial();
         let stored = self.source.sparse_row_length().map_or(p, |length| 4 * length);
         let mut pace = Pace::new(stored, 4 * stored * count);
-        if count < 4 {
+        if count < 4 && !self.source.prefers_columns() {
             // Nothing is gained from a deep panel, and a shallow one stays in cache.
             pace.panel_rows = (16_000 / stored.max(1)).clamp(4, 512);
         }
@@ -53,10 +53,10 @@ impl Centred<'_> {
             .collect();
         let start = || {
             let sums = (Mat::zeros(count, p), vec![0.0; count], vec![0.0; count]);
-            (sums, [Mat::default(), Mat::default(), Mat::default()])
+            (sums, Buffer::default(), [Mat::default(), Mat::default()])
         };
         let lanes = self.source.fold(&self.context.threads, pace, start, |lane, panel| {
-            let ((pull, squares, totals), [x, y, fits]) = lane;
+            let ((pull, squares, totals), x, [y, fits]) = lane;
             if targets.is_some() {
                 y.reshape(panel.len, t);
                 panel.load(self.centre, p..p + t, y.view_mut());
@@ -78,27 +78,23 @@ impl Centred<'_> {
                 }
                 return Ok(());
             }
-            x.reshape(panel.len, p);
-            panel.load(self.centre, 0..p, x.view_mut());
+            panel.fill(self.centre, 0..p, x);
             if count == 1 {
-                simd(
-                    #[inline(always)]
-                    || {
-                        for i in 0..panel.len {
-                            let residual = weighted_residual(0, i, dot(x.row(i), betas.row(0)));
-                            add_scaled(pull.row_mut(0), residual, x.row(i));
-                        }
-                    },
-                );
-                return Ok(());
+                fits.reshape(1, panel.len);
+                fits.as_mut_slice().fill(0.0);
+                x.add_product(false, betas.row(0), fits.row_mut(0));
+            } else {
+                serial.product_into(fits, betas.view(), x.view().t());
             }
-            serial.product_into(fits, betas.view(), x.view().t());
             for k in 0..count {
                 for (i, fit) in fits.row_mut(k).iter_mut().enumerate() {
                     *fit = weighted_residual(k, i, *fit);
                 }
             }
-            serial.backend.product(pull.view_mut(), Write::Add, fits.view(), x.view(), 1);
+            match count {
+                1 => x.add_product(true, fits.row(0), pull.row_mut(0)),
+                _ => serial.backend.product(pull.view_mut(), Write::Add, fits.view(), x.view(), 1),
+            }
             Ok(())
         })?;
         let sums = lanes.into_iter().map(|lane| lane.0).reduce(|mut sums, lane| {

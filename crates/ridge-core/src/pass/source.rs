@@ -20,8 +20,11 @@ pub(crate) struct Pace {
 impl Pace {
     /// Panels of `columns` that stay in the L2 cache, but are deep enough for a fast product.
     pub fn new(columns: usize, flops_per_row: usize) -> Pace {
-        let panel_rows =
-            if columns > 400 { 384 } else { (24_000 / columns.max(1)).clamp(192, 512) };
+        let panel_rows = if columns > 400 {
+            384
+        } else {
+            (24_000 / columns.max(1)).clamp(192, if columns < 8 { 1024 } else { 512 })
+        };
         // Moving a value costs as much as about 30 flops of a product.
         Pace { panel_rows, flops_per_row: flops_per_row + 30 * columns }
     }
@@ -87,6 +90,11 @@ impl<'a> Source<'a> {
 
     pub fn is_streamed(&self) -> bool {
         self.picks.is_none()
+    }
+
+    /// Whether the features are in memory, and best read by column.
+    pub fn prefers_columns(&self) -> bool {
+        self.rows.whole().is_some_and(|data| data.x.prefers_columns())
     }
 
     /// The stored values per row, if the features are a sparse matrix in memory.

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::{Centred, Panel};
+use super::{Centred, Panel, SingleGram};
 use crate::data::Sparse;
 use crate::error::Result;
-use crate::linalg::vector::{add_scaled, dot, scale, simd, times};
-use crate::linalg::{Backend, Mat, MatRef, Write};
+use crate::linalg::vector::{add_scaled, dot, scale, times};
+use crate::linalg::{Backend, Buffer, Mat, MatRef, Write};
 
 /// The columns in a block: the depth of its product.
 const BLOCK: usize = 384;
@@ -44,7 +44,7 @@ impl<'a> Wide<'a> {
         let (n, p, context) = (self.panel.len, self.features(), self.rows.context);
         let lanes = context.threads.count(n * n * p + 30 * n * p).min(p);
         let lane = |lane: usize| {
-            let (mut kernel, mut block) = (Mat::zeros(n, n), Mat::default());
+            let (mut kernel, mut block) = (Mat::zeros(n, n), Buffer::default());
             let mut single = rough.then(|| SingleGram::new(n));
             let end = p * (lane + 1) / lanes;
             for left in (p * lane / lanes..end).step_by(BLOCK) {
@@ -63,21 +63,14 @@ impl<'a> Wide<'a> {
         Ok(kernel)
     }
 
-    fn load(&self, columns: Range<usize>, scales: &[f64], block: &mut Mat) {
-        block.reshape(self.panel.len, columns.len());
-        self.panel.load(self.rows.centre, columns.clone(), block.view_mut());
-        let scales = &scales[columns];
-        if self.panel.weights.is_none() && scales.iter().all(|&scale| scale == 1.0) {
-            return;
+    fn load(&self, columns: Range<usize>, scales: &[f64], block: &mut Buffer) {
+        self.panel.fill(self.rows.centre, columns.clone(), block);
+        if self.panel.weights.is_some() {
+            block.scale(&self.roots, false);
         }
-        simd(
-            #[inline(always)]
-            || {
-                for (i, root) in self.roots.iter().enumerate() {
-                    block.row_mut(i).iter_mut().zip(scales).for_each(|(x, s)| *x *= root * s);
-                }
-            },
-        );
+        if scales[columns.clone()].iter().any(|&scale| scale != 1.0) {
+            block.scale(&scales[columns], true);
+        }
     }
 
     /// The products of the rows as stored, then centred on both sides.
@@ -178,19 +171,18 @@ impl<'a> Wide<'a> {
         mut visit: impl FnMut(Range<usize>, Range<usize>, MatRef<'_>),
     ) -> Result<()> {
         // With few vectors memory is the limit, and long runs prefetch best.
-        let (height, width) = if count < 4 { (16, 2048) } else { (256, BLOCK) };
-        let mut tile = Mat::default();
+        let (height, width) = match (count, self.panel.data.x.prefers_columns()) {
+            (4.., _) => (256, BLOCK),
+            (_, true) => (2048, 16),
+            (_, false) => (16, 2048),
+        };
+        let mut tile = Buffer::default();
         for top in rows.clone().step_by(height).take_while(|_| count > 0) {
             self.rows.context.threads.check()?;
             let band = top..rows.end.min(top + height);
             for left in columns.clone().step_by(width) {
                 let block = left..columns.end.min(left + width);
-                tile.reshape(band.len(), block.len());
-                self.panel.slice(band.clone()).load(
-                    self.rows.centre,
-                    block.clone(),
-                    tile.view_mut(),
-                );
+                self.panel.slice(band.clone()).fill(self.rows.centre, block.clone(), &mut tile);
                 visit(band.clone(), block, tile.view());
             }
         }
@@ -199,43 +191,5 @@ impl<'a> Wide<'a> {
 
     fn backend(&self) -> &dyn Backend {
         &*self.rows.context.backend
-    }
-}
-
-/// A Gram matrix summed in `f32`, and emptied into an `f64` one before its rounding builds up.
-pub(crate) struct SingleGram {
-    sum: Mat<f32>,
-    narrowed: Vec<f32>,
-    pending: usize,
-}
-
-impl SingleGram {
-    pub fn new(size: usize) -> Self {
-        SingleGram { sum: Mat::zeros(size, size), narrowed: Vec::new(), pending: 0 }
-    }
-
-    /// Adds aᵀa to the lower triangle of `total`, now or at [`SingleGram::flush`].
-    pub fn add(&mut self, backend: &dyn Backend, a: MatRef<'_>, total: &mut Mat) {
-        self.narrowed.clear();
-        simd(
-            #[inline(always)]
-            || self.narrowed.extend(a.values.iter().map(|&value| value as f32)),
-        );
-        let MatRef { rows, cols, stride, row_major, .. } = a;
-        let narrowed = MatRef { values: &self.narrowed[..], rows, cols, stride, row_major };
-        backend.gram_f32(self.sum.view_mut(), narrowed);
-        self.pending += 1;
-        if self.pending == 64 {
-            self.flush(total);
-        }
-    }
-
-    pub fn flush(&mut self, total: &mut Mat) {
-        for i in 0..self.sum.rows() {
-            for (total, part) in total.row_mut(i).iter_mut().zip(&mut self.sum.row_mut(i)[..=i]) {
-                *total += f64::from(std::mem::take(part));
-            }
-        }
-        self.pending = 0;
     }
 }
