@@ -71,19 +71,32 @@ impl Error {
     }
 
     pub(crate) fn cell(line: u64, column: &str, value: &str, problem: impl Into<String>) -> Self {
-        let value = value.chars().take(60).collect();
+        let value = shortened(value);
         Error::Cell { line, column: column.into(), value, problem: problem.into() }
     }
+}
+
+/// The error for a temporary file that cannot be written.
+pub(crate) fn no_room(cause: std::io::Error) -> Error {
+    Error::Table(format!(
+        "needs a temporary file in {}, which failed: {cause}; make room, or set TMPDIR",
+        std::env::temp_dir().display()
+    ))
 }
 
 /// The first few names, quoted, for a message.
 pub(crate) fn listed(names: &[impl AsRef<str>]) -> String {
     const SHOWN: usize = 6;
-    let shown: Vec<_> = names.iter().take(SHOWN).map(|n| format!("{:?}", n.as_ref())).collect();
+    let quoted = |name: &str| format!("{:?}", shortened(name));
+    let shown: Vec<_> = names.iter().take(SHOWN).map(|name| quoted(name.as_ref())).collect();
     match names.len().saturating_sub(SHOWN) {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }
+}
+
+fn shortened(text: &str) -> String {
+    text.char_indices().nth(60).map_or_else(|| text.into(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 /// "1 row", "2 rows".
@@ -93,8 +106,8 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
 
 /// The name most like `wanted`, or else the choice.
 pub(crate) fn suggestion(wanted: &str, names: &[String]) -> String {
-    let wanted = wanted.to_lowercase();
-    let likeness = |name: &String| strsim::jaro_winkler(&wanted, &name.to_lowercase());
+    let wanted = shortened(wanted).to_lowercase();
+    let likeness = |name: &String| strsim::jaro_winkler(&wanted, &shortened(name).to_lowercase());
     let nearest = names.iter().rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     match nearest.filter(|name| likeness(name) > 0.7) {
         Some(name) => format!("did you mean {name:?}?"),

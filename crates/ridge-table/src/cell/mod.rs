@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 pub use number::{Amount, is_number, leading_number};
 
@@ -23,9 +23,16 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// Text without what differs between systems: padding, line ends and the form of accents.
 pub fn clean(bytes: &[u8]) -> Cow<'_, str> {
+    fn trim(text: &str) -> &str {
+        text.trim_matches(|c: char| {
+            c.is_whitespace() || matches!(c, '\0' | '\u{200b}' | '\u{feff}')
+        })
+    }
     match decode(bytes) {
-        Cow::Borrowed(text) if text.is_ascii() && !text.contains('\r') => text.trim().into(),
-        text => text.trim().replace("\r\n", "\n").nfc().collect::<String>().into(),
+        Cow::Borrowed(text) if !bytes.contains(&b'\r') && (text.is_ascii() || is_nfc(text)) => {
+            trim(text).into()
+        }
+        text => trim(&text).replace("\r\n", "\n").nfc().collect::<String>().into(),
     }
 }
 
@@ -39,18 +46,24 @@ pub fn is_date(text: &str) -> bool {
     static DATE: LazyLock<Regex> = LazyLock::new(|| {
         let day = r"(0?[1-9]|[12]\d|3[01])";
         let year = r"(1[6-9]|2[0-2])\d\d";
-        let month = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?";
+        let month = "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?\
+                     |sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?)\\.?";
+        let nth = format!("{day}(st|nd|rd|th)?");
         let forms = [
-            format!(r"{year}[-/.]{day}[-/.]{day}"),
-            format!(r"{year}[-/](0[1-9]|1[0-2])|{day}/{year}"),
-            format!(r"{day}[-/.]{day}[-/.]{year}|{day}[-/]{day}[-/]\d\d|[0-3]\d\.[01]\d\.\d\d"),
-            format!(r"({day}\.?[- /]?)?{month}[- /]?({year}|\d\d)|{month} {day},? {year}"),
+            format!(r"{year}[-/.年] ?{day}[-/.月] ?{day}[.日]?|{year}[- /]{month}([- /]{day})?"),
+            format!(r"{year}[-/m](0[1-9]|1[0-2])|{day}/{year}|{year}[- ]?(q[1-4]|w\d\d)"),
+            format!(r"{day}[-/.] ?{day}[-/.] ?{year}|{day}[-/.]{day}[-/.]\d\d|q[1-4][- ]{year}"),
+            format!(r"({nth}\.?[- /]?)?{month},?[- /]?({year}|\d\d)|{month} +{nth}(,? {year})?"),
+            // Between a day and a year, any word is a month in some language.
+            format!(r"{day}[- ]{month}|{day}\.?[- /](de )?[^\d ]{{3,10}}( de)?[- /]{year}"),
+            format!(r"{year}[01]\d[0-3]\dT\d{{4,6}}Z?"),
         ];
         let weekday = r"((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?";
-        let pattern = format!(r"(?i)^{weekday}({})(,?[ T]\d\d?[:.]\d\d.*)?$", forms.join("|"));
+        let time = r"(,?[ T:_]+\d\d?[:.]\d\d.*)?";
+        let pattern = format!(r"(?i)^{weekday}({}){time}$", forms.join("|"));
         Regex::new(&pattern).expect("the pattern is valid")
     });
-    (6..50).contains(&text.len()) && text.bytes().any(|b| b.is_ascii_digit()) && DATE.is_match(text)
+    (5..50).contains(&text.len()) && text.bytes().any(|b| b.is_ascii_digit()) && DATE.is_match(text)
 }
 
 /// The spellings of a missing value.
@@ -73,13 +86,13 @@ impl Gaps {
     /// Whether the text is missing in a column of any type.
     pub fn has_word(&self, text: &str) -> bool {
         matches!(text, "" | "NA" | "N/A" | "n/a" | "#N/A" | "<NA>" | "?" | "\\N")
-            || matches!(text, "NaN" | "nan" | "NaT" | "null" | "NULL")
+            || matches!(text, "NaN" | "nan" | "NaT" | "null" | "NULL" | "#NA" | "#NV" | "#N/D")
             || self.words.iter().any(|word| word == text)
     }
 
     /// Whether the text is missing among numbers. Among words, `None` and `Na` are levels.
     pub fn has_placeholder(&self, text: &str) -> bool {
-        let words = ["na", "n/a", "n.a.", "nan", "-nan", "null", "none", "missing", "."];
+        let words = ["na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "missing", "."];
         self.has_word(text) || words.iter().any(|word| word.eq_ignore_ascii_case(text))
     }
 

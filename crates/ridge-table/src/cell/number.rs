@@ -2,8 +2,18 @@
 
 use crate::options::Decimal;
 
-const CURRENCIES: [&str; 12] =
-    ["$", "€", "£", "¥", "₹", "₩", "R$", "US$", "USD", "EUR", "GBP", "CHF"];
+/// Currencies that are written in letters. The others hold one of [`is_currency_sign`].
+const CURRENCIES: [&str; 26] = [
+    "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", "NZD", "BRL", "MXN", "SEK",
+    "NOK", "DKK", "PLN", "CZK", "ZAR", "Rs.", "Rs", "kr.", "kr", "zł", "Kč", "円", "元",
+];
+/// Units that mark a quantity wherever they stand. Other words may be part of a name, as in `4WD`.
+const MEASURES: [&str; 45] = [
+    "k", "K", "M", "bn", "mg", "g", "kg", "Kg", "KG", "lb", "lbs", "oz", "mm", "cm", "m", "km",
+    "in", "ft", "mi", "m2", "m²", "m3", "m³", "ft2", "sqft", "sqm", "ml", "l", "cc", "ms", "s",
+    "min", "h", "mph", "km/h", "hp", "bhp", "kW", "kWh", "MB", "GB", "TB", "GHz", "ppm", "‰",
+];
+const MINUS: [char; 3] = ['-', '−', '–'];
 
 /// The finite number at the start of `bytes`, with no grouping or unit, and its length.
 #[inline(always)]
@@ -41,46 +51,44 @@ pub struct Amount<'a> {
 impl<'a> Amount<'a> {
     /// Separates the sign and the unit from the digits.
     pub fn split(text: &'a str) -> Option<Self> {
-        let unsigned = |text: &'a str| match text.strip_prefix(['-', '−']) {
-            Some(rest) => (true, rest.trim_start()),
-            None => (false, text.strip_prefix('+').unwrap_or(text)),
-        };
-        let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-        let (mut negative, mut rest) = bracketed.map_or_else(|| unsigned(text), |t| (true, t));
-        let currency = CURRENCIES.into_iter().find(|currency| rest.starts_with(currency));
+        let (mut negative, mut rest) = unsigned(text);
+        let currency = leading_currency(rest);
         if let Some(currency) = currency {
             let (minus, after) = unsigned(rest[currency.len()..].trim_start());
-            (negative, rest) = (negative || minus, after);
+            // An accountant's zero is `$ -`.
+            let after = if minus && after.is_empty() { "0" } else { after };
+            (negative, rest) = ((negative || minus) && after != "0", after);
         }
         if !rest.starts_with(|c: char| c.is_ascii_digit() || c == '.' || c == ',') {
             return None;
         }
-        let end = rest.rfind(|c: char| c.is_ascii_digit())? + 1;
+        let squared = ["m2", "m3", "ft2"].into_iter().find_map(|unit| rest.strip_suffix(unit));
+        let end = squared.unwrap_or(rest).rfind(|c: char| c.is_ascii_digit())? + 1;
         let (digits, tail) = rest.split_at(end + usize::from(&rest[end..] == "."));
-        let suffix = tail.trim_start();
-        let unit = match currency {
+        let amount = Amount { negative, digits, unit: tail.trim_start() };
+        match currency {
             // `$1.2M` is an amount, but none that can be read.
-            Some(currency) if !tail.is_empty() => {
-                return Some(Amount { negative, digits: "", unit: currency });
-            }
-            Some(currency) => currency,
+            Some(unit) if !tail.is_empty() => Some(Amount { digits: "", unit, ..amount }),
+            Some(unit) => Some(Amount { unit, ..amount }),
             // With no space, `4WD` and `2Story` are names.
-            None if !is_symbol(suffix) && !suffix.starts_with('°') && suffix == tail => {
-                return None;
-            }
-            None => suffix,
-        };
-        Some(Amount { negative, digits, unit })
+            None if amount.unit == tail && amount.has_word() && !amount.is_measure() => None,
+            None => Some(amount),
+        }
     }
 
     /// Whether the unit is a word.
     pub fn has_word(&self) -> bool {
-        !is_symbol(self.unit)
+        !matches!(self.unit, "" | "%") && !self.is_money()
     }
 
     /// Whether the unit is a currency.
     pub fn is_money(&self) -> bool {
-        CURRENCIES.contains(&self.unit)
+        leading_currency(self.unit) == Some(self.unit)
+    }
+
+    /// Whether the unit is a well-known one, such as `kg`.
+    pub fn is_measure(&self) -> bool {
+        self.unit.starts_with('°') || MEASURES.contains(&self.unit)
     }
 
     /// The value, if the digits are well formed for that mark. A percentage is a fraction.
@@ -88,8 +96,11 @@ impl<'a> Amount<'a> {
         let (mark, thousands) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
         let (mantissa, exponent) = self.digits.split_once(['e', 'E']).unwrap_or((self.digits, "0"));
         let (whole, fraction) = mantissa.split_once(mark).unwrap_or((mantissa, ""));
+        if !fraction.bytes().all(|byte| byte.is_ascii_digit()) {
+            return None;
+        }
         let groups: Vec<_> =
-            whole.split([thousands, ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
+            whole.split([thousands, ' ', '\u{a0}', '\u{2009}', '\u{202f}', '\'', '’']).collect();
         if let [first, middle @ .., last] = &groups[..] {
             // India groups by twos above the first thousand.
             let sized = |group: &&str| group.len() == 3 || (group.len() == 2 && mark == '.');
@@ -104,6 +115,27 @@ impl<'a> Amount<'a> {
     }
 }
 
-fn is_symbol(unit: &str) -> bool {
-    matches!(unit, "" | "%") || CURRENCIES.contains(&unit)
+/// Whether the text is negative, as `-1`, `1-` or `(1)`, and the text without its sign.
+fn unsigned(text: &str) -> (bool, &str) {
+    let bracketed = || text.strip_prefix('(')?.strip_suffix(')');
+    match text.strip_prefix(MINUS).or_else(|| text.strip_suffix('-')).or_else(bracketed) {
+        Some(rest) => (true, rest.trim()),
+        None => (false, text.strip_prefix('+').unwrap_or(text)),
+    }
+}
+
+fn is_currency_sign(c: char) -> bool {
+    matches!(c, '$' | '¢'..='¥' | '฿' | '\u{20a0}'..='\u{20c0}' | '￥')
+}
+
+/// The currency at the start of the text: `$`, `US$`, `EUR`.
+fn leading_currency(text: &str) -> Option<&str> {
+    if text.starts_with(|c: char| c.is_ascii_digit()) || text.is_empty() {
+        return None;
+    }
+    let country = text.bytes().take(2).take_while(u8::is_ascii_uppercase).count();
+    match text[country..].strip_prefix(is_currency_sign) {
+        Some(rest) => Some(&text[..text.len() - rest.len()]),
+        None => CURRENCIES.into_iter().find(|currency| text.starts_with(currency)),
+    }
 }

@@ -148,7 +148,18 @@ impl DenseReader {
         for (j, (column, &cell)) in encoding.0.columns.iter().zip(row).enumerate() {
             match column {
                 Column::Number { .. } if cell.is_nan() => tally.filled.raise(line, j),
-                Column::Number { name, min, max, .. } if !(*min..=*max).contains(&cell) => {
+                Column::Number { name, unit, min, max, .. } if !(*min..=*max).contains(&cell) => {
+                    let percent =
+                        matches!(&self.plan.fields[j].kind, Kind::Number { unit } if unit == "%");
+                    let rescaled = if percent { cell * 100.0 } else { cell / 100.0 };
+                    if percent != (unit == "%")
+                        && (*min..=*max).contains(&rescaled)
+                        && is_far(cell, *min, *max)
+                    {
+                        let problem = "is a hundred times off the training range; \
+                                       write it as in training, with or without %";
+                        return Err(Error::cell(line, name, &cell.to_string(), problem));
+                    }
                     if cell.powi(encoding.degree() as i32).is_infinite() {
                         let problem =
                             "is so far outside the training range that its powers overflow";
@@ -166,6 +177,11 @@ impl DenseReader {
         }
         Ok(())
     }
+}
+
+/// Whether a value's size is far from that of any in the range.
+fn is_far(value: f64, min: f64, max: f64) -> bool {
+    value.abs() > 5.0 * min.abs().max(max.abs()) || value.abs() < min / 5.0
 }
 
 impl Visitor for Cells {

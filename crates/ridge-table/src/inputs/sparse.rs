@@ -34,7 +34,9 @@ impl SparseReader {
             return Err(Error::Usage("an svmlight file has no column for --weights".into()));
         }
         let feature = |(j, column): (usize, &Column)| match column {
-            Column::Number { name, min, max, .. } => Some((feature_index(name)?, (j, *min, *max))),
+            Column::Number { name, min, max, .. } => {
+                Some((feature_index(name, &encoding.targets()[0])?, (j, *min, *max)))
+            }
             Column::Category { .. } => None,
         };
         let features: Option<_> = encoding.0.columns.iter().enumerate().map(feature).collect();

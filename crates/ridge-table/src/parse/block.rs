@@ -63,6 +63,12 @@ impl Plan {
         Plan { fields, slots, plain, guessed_empty, gaps, decimal, missing, log_target: false }
     }
 
+    /// For each column, whether its cells are looked at.
+    pub fn wanted(&self) -> Vec<bool> {
+        let columns = self.slots.iter().zip(&self.guessed_empty);
+        columns.map(|(slot, &guessed)| slot.is_some() || guessed).collect()
+    }
+
     /// The length of a parsed row.
     pub fn width(&self) -> usize {
         self.fields.len() + 1
@@ -104,7 +110,7 @@ impl Plan {
             amount.unit.is_empty() && (unit != "%" || value == 0.0 || self.gaps.has_number(value));
         match amount.unit == unit || bare {
             true => Ok(value),
-            false if amount.has_word() => Err(STRAY),
+            false if amount.has_word() && !amount.is_measure() => Err(STRAY),
             false => Err("is in a different unit from the rest of its column; convert it"),
         }
     }
@@ -144,7 +150,8 @@ impl Block {
         self.dropped = Dropped::default();
         let (row, targets) = (vec![0.0; plan.width()], plan.slots(Role::Target));
         let (weight, group) = (plan.slot(Role::Weight), plan.slot(Role::Group));
-        source.visit(chunk, &mut Parser { block: self, plan, row, line: 0, targets, weight, group })
+        let (block, line, fault) = (self, 0, None);
+        source.visit(chunk, &mut Parser { block, plan, row, line, fault, targets, weight, group })
     }
 }
 
@@ -153,6 +160,8 @@ struct Parser<'a> {
     plan: &'a Plan,
     row: Vec<f64>,
     line: u64,
+    /// The row's first bad cell, which is no error if the row has no target, as a footnote has not.
+    fault: Option<Error>,
     targets: Range<usize>,
     weight: Option<usize>,
     group: Option<usize>,
@@ -186,10 +195,12 @@ impl Parser<'_> {
 
     /// Checks the row, and tells whether it counts.
     fn admit(&mut self) -> Result<bool> {
+        let fault = self.fault.take();
         if self.row[self.targets.clone()].iter().any(|target| target.is_nan()) {
             self.block.dropped.no_target += 1;
             return Ok(false);
         }
+        fault.map_or(Ok(()), Err)?;
         if let Some(slot) = self.weight {
             if self.row[slot] == 0.0 {
                 self.block.dropped.no_weight += 1;
@@ -256,8 +267,11 @@ impl Visitor for Parser<'_> {
                 }
             }
         };
-        self.row[slot] =
-            value.map_err(|problem| Error::cell(self.line, &field.name, &text, problem))?;
+        match value.map_err(|problem| Error::cell(self.line, &field.name, &text, problem)) {
+            Ok(value) => self.row[slot] = value,
+            Err(error) if field.role == Role::Feature => _ = self.fault.get_or_insert(error),
+            Err(error) => return Err(self.fault.take().unwrap_or(error)),
+        }
         Ok(())
     }
 

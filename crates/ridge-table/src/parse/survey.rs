@@ -1,12 +1,15 @@
 //! Counts what each column holds, to settle its type and the file's decimal mark.
 
-use crate::cell::{Amount, Gaps, clean, is_date};
+use super::key;
+use crate::cell::{Amount, Gaps, clean, is_date, is_number, leading_number};
 use crate::error::{Error, Result};
 use crate::options::{Decimal, Progress};
 use crate::source::{Chunk, Source, Visitor};
 
 /// Matching dates is slow, so only this many words of a column are tried in each chunk.
 const DATE_TRIALS: usize = 20;
+/// Beside this many different numbers, a lone word such as `unknown` is a stray, however frequent.
+const VARIED: usize = 5;
 
 /// What a column mostly holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,6 +26,11 @@ struct Counts {
     words: usize,
     /// Cells such as `None`: a gap among numbers, and a level among words.
     placeholders: usize,
+    /// The words that are quantities, such as `5 kg`.
+    quantities: usize,
+    /// A few of the different numbers and words, by their keys.
+    some_numbers: Few<VARIED>,
+    some_words: Few<2>,
     date_trials: usize,
     dates: usize,
     /// The first currency or `%`.
@@ -32,21 +40,55 @@ struct Counts {
     /// Numbers that only a decimal point, or only a decimal comma, can explain.
     points: usize,
     commas: usize,
-    /// The first number that the two marks read differently, as `1,234` and as `1.234`.
+    /// The first numbers that the two marks read differently: one that is in doubt in any file
+    /// (`1,234`, `1.234 €`), and one that is only in a European file (`1.234`).
     doubts: [Option<(u64, String)>; 2],
 }
 
+/// The first `N` different keys.
+#[derive(Clone, Default)]
+struct Few<const N: usize>(Vec<u64>);
+
+impl<const N: usize> Few<N> {
+    fn add(&mut self, key: impl FnOnce() -> u64) {
+        if self.0.len() < N {
+            let key = key();
+            self.0.extend(Some(key).filter(|key| !self.0.contains(key)));
+        }
+    }
+}
+
 impl Counts {
-    fn add(&mut self, text: &str, line: u64, gaps: &Gaps) {
+    fn add_number(&mut self, value: f64, gaps: &Gaps) {
+        if !gaps.has_number(value) {
+            self.numbers += 1;
+            self.some_numbers.add(|| value.to_bits());
+        }
+    }
+
+    fn add(&mut self, bytes: &[u8], line: u64, gaps: &Gaps) {
+        // Once a column has shown its decimal point, its plain numbers have no more to tell.
+        if let Some((value, length)) = leading_number(bytes, Decimal::Point)
+            && length == bytes.len()
+            && let pointed = bytes.contains(&b'.')
+            && (self.points > 0 || !pointed)
+        {
+            self.points += usize::from(pointed);
+            return self.add_number(value, gaps);
+        }
+        let text = &*clean(bytes);
         if gaps.has_placeholder(text) {
             self.placeholders += usize::from(!gaps.has_word(text));
-        } else if let Ok(value) = fast_float2::parse::<f64, _>(text)
-            && (self.points > 0 || !text.contains('.'))
-        {
-            self.numbers += usize::from(!gaps.has_number(value));
-            self.points += usize::from(text.contains('.'));
-        } else if !Amount::split(text).is_some_and(|amount| self.add_amount(&amount, text, line)) {
+        } else if Amount::split(text).map_or_else(
+            // An infinity is a number, so that it is refused.
+            || is_number(text),
+            |amount| self.add_amount(&amount, text, line),
+        ) {
+            self.numbers += 1;
+            self.some_numbers.add(|| key(text));
+        } else {
             self.words += 1;
+            self.some_words.add(|| key(text));
             if self.date_trials < DATE_TRIALS {
                 self.date_trials += 1;
                 self.dates += usize::from(is_date(text));
@@ -56,26 +98,26 @@ impl Counts {
 
     /// Returns whether the cell counts as a number.
     fn add_amount(&mut self, amount: &Amount<'_>, text: &str, line: u64) -> bool {
-        let grouped_by_comma = text.contains(',');
+        let (by_comma, dollars) = (text.contains(','), matches!(amount.unit, "$" | "£"));
         match (amount.value(Decimal::Point), amount.value(Decimal::Comma)) {
             (None, None) if !amount.is_money() => return false,
             (Some(_), None) => self.points += 1,
             (None, Some(_)) => self.commas += 1,
             (point, comma) if point == comma => {}
-            _ if grouped_by_comma && matches!(amount.unit, "$" | "£") => self.points += 1,
+            _ if by_comma && dollars => self.points += 1,
             _ => {
-                let doubt = &mut self.doubts[usize::from(!grouped_by_comma)];
-                doubt.get_or_insert_with(|| (line, text.into()));
+                let always = by_comma || (amount.is_money() && !dollars);
+                self.doubts[usize::from(!always)].get_or_insert_with(|| (line, text.into()));
             }
         }
         if amount.has_word() {
+            self.quantities += usize::from(amount.is_measure());
             self.add_measures(amount.unit, 1);
             return false;
         }
         if self.symbol.is_none() && !amount.unit.is_empty() {
             self.symbol = Some(amount.unit.into());
         }
-        self.numbers += 1;
         true
     }
 
@@ -88,6 +130,9 @@ impl Counts {
         self.numbers += later.numbers;
         self.words += later.words;
         self.placeholders += later.placeholders;
+        self.quantities += later.quantities;
+        later.some_numbers.0.iter().for_each(|&key| self.some_numbers.add(|| key));
+        later.some_words.0.iter().for_each(|&key| self.some_words.add(|| key));
         self.date_trials += later.date_trials;
         self.dates += later.dates;
         self.points += later.points;
@@ -102,14 +147,21 @@ impl Counts {
     }
 
     fn content(&self) -> Content<'_> {
+        let (numbers, words) = (self.numbers + self.quantities, self.words - self.quantities);
+        let lone_word = self.some_words.0.len() == 1 && self.some_numbers.0.len() == VARIED;
         match &self.measure {
-            Some((unit, cells)) if *cells == self.words && *cells >= self.numbers => {
+            _ if 2 * self.dates > self.date_trials && words >= numbers => Content::Dates,
+            Some((unit, cells))
+                if 2 * cells > self.words + self.numbers && *cells == self.words =>
+            {
                 Content::Numbers { unit }
             }
-            _ if self.numbers > self.words => {
+            Some((unit, _)) if numbers > words && self.quantities > self.numbers => {
+                Content::Numbers { unit }
+            }
+            _ if numbers > words || lone_word => {
                 Content::Numbers { unit: self.symbol.as_deref().unwrap_or("") }
             }
-            _ if 2 * self.dates > self.date_trials => Content::Dates,
             _ if self.words + self.placeholders > 0 => Content::Words,
             _ => Content::Nothing,
         }
@@ -197,8 +249,7 @@ impl Visitor for Counter<'_> {
     }
 
     fn number(&mut self, column: usize, value: f64) {
-        self.columns[column].numbers += usize::from(!self.gaps.has_number(value));
-        self.columns[column].points += 1;
+        self.columns[column].add_number(value, self.gaps);
     }
 
     fn start_row(&mut self, line: u64) {
@@ -207,7 +258,7 @@ impl Visitor for Counter<'_> {
 
     fn text(&mut self, column: usize, bytes: &[u8]) -> Result<()> {
         if self.wanted[column] {
-            self.columns[column].add(&clean(bytes), self.line, self.gaps);
+            self.columns[column].add(bytes, self.line, self.gaps);
         }
         Ok(())
     }

@@ -9,6 +9,9 @@ use crate::options::Decimal;
 
 /// A chunk and its parsed values fit in a core's own cache.
 const CHUNK_BYTES: usize = 256 << 10;
+/// Some work is done once for each chunk and column, so a wide chunk still has dozens of rows.
+const CHUNK_BYTES_PER_COLUMN: usize = 256;
+const MAX_CHUNK_BYTES: usize = 4 << 20;
 pub const MAX_ROW_BYTES: usize = 32 << 20;
 const UNCLOSED: &str = "opens a quote that does not close at the end of a cell; \
                         close it, or write a quote inside a cell as \"\"";
@@ -25,6 +28,9 @@ pub struct Layout {
     pub columns: usize,
     /// The offset and the line at which the data starts.
     pub start: (usize, u64),
+    /// Whether the text comes from a workbook, where what is not in quotes is a stored value: its
+    /// decimal mark is a point whatever the text cells use.
+    pub typed: bool,
 }
 
 pub struct Chunks {
@@ -32,6 +38,7 @@ pub struct Chunks {
     dialect: Dialect,
     /// The start of a row that the last chunk could not finish.
     carried: Vec<u8>,
+    size: usize,
     line: u64,
 }
 
@@ -39,7 +46,8 @@ impl Chunks {
     pub fn new(mut text: Box<dyn Read + Send>, layout: &Layout) -> Result<Self> {
         let (offset, line) = layout.start;
         io::copy(&mut text.by_ref().take(offset as u64), &mut io::sink())?;
-        Ok(Chunks { text, dialect: layout.dialect, carried: Vec::new(), line })
+        let size = (layout.columns * CHUNK_BYTES_PER_COLUMN).clamp(CHUNK_BYTES, MAX_CHUNK_BYTES);
+        Ok(Chunks { text, dialect: layout.dialect, carried: Vec::new(), size, line })
     }
 
     pub fn next(&mut self, chunk: &mut Chunk) -> Result<bool> {
@@ -47,7 +55,7 @@ impl Chunks {
         bytes.clear();
         bytes.append(&mut self.carried);
         let length = loop {
-            let wanted = CHUNK_BYTES.max(bytes.len());
+            let wanted = self.size.max(bytes.len());
             bytes.reserve(wanted + 1);
             let ended = self.text.by_ref().take(wanted as u64).read_to_end(bytes)? < wanted;
             if bytes.is_empty() {
@@ -80,15 +88,16 @@ pub struct Chunk {
 
 impl Chunk {
     pub fn visit(&self, layout: &Layout, visitor: &mut impl Visitor) -> Result<()> {
-        let Layout { dialect, columns, .. } = *layout;
+        let Layout { dialect, columns, typed, .. } = *layout;
         let mark = |decimal| if decimal == Decimal::Point { b'.' } else { b',' };
         let decimal = visitor.decimal().filter(|&decimal| mark(decimal) != dialect.separator);
+        let decimal = if typed { Some(Decimal::Point) } else { decimal };
         let mut records = Records::new(&self.bytes, dialect, self.line);
         while records.next_row(columns == 1) {
             let line = records.line;
             visitor.start_row(line);
             for column in 0..columns {
-                if column > 0 && !records.next_cell() {
+                if column > 0 && !records.next_cell() && !typed {
                     let found = counted(column, "cell");
                     let problem = format!("has {found}, not {columns}; complete it or delete it");
                     return Err(Error::row(line, problem));

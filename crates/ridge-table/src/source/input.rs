@@ -7,7 +7,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::delimited::MAX_ROW_BYTES;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, no_room};
 use crate::options::Progress;
 
 /// A seekable file. Its readers share one position, so only the latest may be used.
@@ -31,7 +31,7 @@ impl Input {
     }
 
     fn spool(mut pipe: impl Read) -> Result<Self> {
-        let mut file = tempfile::tempfile()?;
+        let mut file = tempfile::tempfile().map_err(no_room)?;
         io::copy(&mut pipe, &mut file)?;
         Self::new(file)
     }
@@ -57,35 +57,61 @@ impl Input {
 
     /// The text from its start: unpacked, without a byte-order mark, and UTF-16 as UTF-8.
     pub fn text(&self) -> Result<Box<dyn Read + Send>> {
-        let unpacked: Box<dyn Read + Send> = match self.magic()?[..] {
-            [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(self.raw()?)),
-            [0x28, 0xb5, 0x2f, 0xfd] => Box::new(zstd::Decoder::new(self.raw()?)?),
-            _ => Box::new(self.raw()?),
+        let (magic, raw) = (self.magic()?, self.raw()?);
+        let unpacked: Box<dyn Read + Send> = match magic[..] {
+            [0x1f, 0x8b, ..] => Box::new(Unpacked(flate2::read::MultiGzDecoder::new(raw))),
+            [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
+                Box::new(Unpacked(zstd::Decoder::new(raw)?))
+            }
+            _ => Box::new(raw),
+        };
+        let unmarked = match magic[..] {
+            [1..=0x7f, 0, _, 0] => Some(encoding_rs::UTF_16LE),
+            [0, 1..=0x7f, 0, _] => Some(encoding_rs::UTF_16BE),
+            _ => None,
         };
         let mut decoder = DecodeReaderBytesBuilder::new();
-        Ok(Box::new(decoder.utf8_passthru(true).strip_bom(true).build(unpacked)))
+        Ok(Box::new(decoder.encoding(unmarked).utf8_passthru(true).strip_bom(true).build(unpacked)))
     }
 
     /// Enough whole lines of the text to tell how it is laid out.
     pub fn head(&self) -> Result<Vec<u8>> {
         const STEP: u64 = 64 << 10;
-        const LINE_ENDS: usize = 8;
-        let (mut text, mut head, mut line_ends) = (self.text()?, Vec::new(), 0);
-        while line_ends < LINE_ENDS && head.len() < MAX_ROW_BYTES {
+        /// Steps in which a line ends: counting lines would let short titles crowd out long rows.
+        const ENOUGH: usize = 6;
+        let (mut text, mut head, mut steps) = (self.text()?, Vec::new(), 0);
+        while steps < ENOUGH && head.len() < MAX_ROW_BYTES {
             let start = head.len();
             let ended = text.by_ref().take(STEP).read_to_end(&mut head)? < STEP as usize;
-            if head[start..].contains(&0) {
-                let problem = "is not a table in a known format; \
-                               save it as CSV (UTF-8), Parquet, xlsx or svmlight";
+            if start == 0 && is_binary(&head) {
+                let problem = "is not a table in a known format; unpack it, \
+                               or save it as CSV (UTF-8), Parquet, xlsx or svmlight";
                 return Err(Error::Table(problem.into()));
             }
             if ended {
                 return Ok(head);
             }
-            line_ends += memchr::memchr2_iter(b'\n', b'\r', &head[start..]).count();
+            steps += usize::from(memchr::memchr2(b'\n', b'\r', &head[start..]).is_some());
         }
         let end = memchr::memrchr2(b'\n', b'\r', &head);
         head.truncate(end.ok_or_else(|| super::delimited::too_long(1))?);
         Ok(head)
+    }
+}
+
+/// One byte in 28 of compressed data is such a control code. Text has at most a stray one.
+fn is_binary(bytes: &[u8]) -> bool {
+    100 * bytes.iter().filter(|&&byte| matches!(byte, 0 | 2..=8 | 14)).count() > bytes.len()
+}
+
+/// A decompressor whose errors say what to do.
+struct Unpacked<R>(R);
+
+impl<R: Read> Read for Unpacked<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|cause| {
+            let problem = format!("is a damaged or cut-off archive ({cause}); copy it again");
+            io::Error::new(cause.kind(), problem)
+        })
     }
 }

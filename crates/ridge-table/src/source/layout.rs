@@ -6,12 +6,14 @@ use std::collections::{BTreeMap, HashSet};
 use super::delimited::Layout;
 use super::records::{Dialect, Records};
 use crate::cell::{Gaps, clean, is_number};
+use crate::encoding::repeated;
 use crate::error::{Error, Result, counted};
 use crate::options::Format;
 
 /// Where several fit equally, the earlier wins.
 const SEPARATORS: [u8; 5] = *b"\t;|, ";
 const SAMPLE_ROWS: usize = 400;
+const MAX_DETAILS: usize = 30;
 const MAX_COLUMNS: usize = 2_000_000;
 
 /// The name of a column that has none.
@@ -22,12 +24,13 @@ pub fn numbered(column: usize) -> String {
 /// Finds the layout, and the header: a name for each column, empty where the file gives none.
 pub fn detect(
     head: &[u8],
-    line_end: u8,
+    typed: bool,
     format: &Format,
     expected: &[&str],
     notices: &mut Vec<String>,
 ) -> Result<(Layout, Vec<String>)> {
     let gaps = Gaps::new(&format.na);
+    let line_end = if typed || !head.contains(&b'\n') { b'\r' } else { b'\n' };
     let read = |separator| Sample::read(head, Dialect { separator, line_end }, &gaps);
     let sample = match format.separator {
         Some(byte)
@@ -50,12 +53,13 @@ pub fn detect(
     if sample.rows.is_empty() {
         return Err(Error::Table("is empty".into()));
     }
-    if sample.width > MAX_COLUMNS {
+    if sample.rows.iter().any(|row| row.shapes.len() > MAX_COLUMNS) {
         return Err(Error::Table(format!("has more than the limit of {MAX_COLUMNS} columns")));
     }
     let header = match format.header {
         Some(false) => None,
         Some(true) => sample.header(expected).or(Some(sample.first_full())),
+        None if sample.is_asked_by_number(expected) => None,
         None => sample.header(expected).or_else(|| sample.numeric_header(expected)),
     };
     let first = header.unwrap_or_else(|| sample.first_full());
@@ -64,7 +68,7 @@ pub fn detect(
     }
     let row = &sample.rows[first];
     let (names, start) = match header {
-        Some(header) => (sample.names(header)?, row.end),
+        Some(header) => (sample.names(header, expected)?, row.end),
         None => {
             if format.header.is_none() {
                 let last = numbered(sample.width - 1);
@@ -74,7 +78,7 @@ pub fn detect(
             ((0..sample.width).map(numbered).collect(), row.start)
         }
     };
-    Ok((Layout { dialect: sample.dialect, columns: names.len(), start }, names))
+    Ok((Layout { dialect: sample.dialect, columns: names.len(), start, typed }, names))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -176,12 +180,14 @@ impl Sample {
             && !(spaced && self.first_data.is_none() && (lone_name || self.rows.len() == 1))
     }
 
-    /// The right separator finds a header as wide as the data, and the most numbers.
-    fn merit(&self) -> (bool, usize) {
+    /// The right separator finds a header as wide as the data, the most numbers, and then the
+    /// most rows of numbers alone.
+    fn merit(&self) -> (bool, usize, usize) {
         let above = &self.rows[..self.first_data.unwrap_or(0)];
         let headed = above.iter().any(|row| row.shapes.len() == self.width && row.length() > 1);
         let numbers = self.rows.iter().map(|row| row.count(Shape::Number)).sum();
-        (headed && self.dialect.separator != b' ', numbers)
+        let wordless = self.rows.iter().filter(|row| row.count(Shape::Word) == 0).count();
+        (headed && self.dialect.separator != b' ', numbers, wordless)
     }
 
     /// The first row that is no title.
@@ -197,13 +203,42 @@ impl Sample {
     fn header(&self, expected: &[&str]) -> Option<usize> {
         let expected: HashSet<_> = expected.iter().copied().collect();
         let above = self.first_data.unwrap_or(self.rows.len());
-        let ranked = self.rows[..above].iter().enumerate().filter_map(|(i, row)| {
+        let ranked = self.rows.iter().enumerate().filter_map(|(i, row)| {
+            // Export details such as `Year,2024` can pass for data, but a row of names follows.
+            if i >= above && (i > MAX_DETAILS || row.count(Shape::Number) > 0) {
+                return None;
+            }
             let named = self.cells(i).iter().any(|cell| expected.contains(&**cell));
             let (wide, misfit) =
                 (2 * row.filled() > self.length, row.filled().abs_diff(self.length));
-            (named || wide).then_some((wide && named, wide, Reverse(misfit), Reverse(i)))
+            let fits = if i < above { named || wide } else { named && wide };
+            fits.then_some((wide && named, wide, Reverse(misfit), Reverse(i)))
         });
         ranked.max().map(|(.., Reverse(i))| i)
+    }
+
+    /// Words alone do not show whether they have a header, but asking for `c1` says they have not.
+    fn is_asked_by_number(&self, expected: &[&str]) -> bool {
+        let is_numbered =
+            |name: &&str| name.strip_prefix('c').is_some_and(|j| j.parse::<u32>().is_ok());
+        let is_named = |row| self.cells(row).iter().any(|cell| expected.contains(&&**cell));
+        (self.first_data.is_none() && !expected.is_empty() && expected.iter().all(is_numbered))
+            && !(0..self.rows.len().min(MAX_DETAILS)).any(is_named)
+    }
+
+    /// Whether the first cells below the header could be R's row names, which are distinct.
+    fn has_row_names(&self, header: usize) -> bool {
+        let below = header + 1..self.rows.len();
+        let firsts: Vec<_> = below.map(|i| self.cells(i).swap_remove(0)).collect();
+        let quoted = self.rows.last().is_some_and(|row| self.bytes[row.start.0] == b'"');
+        let counts: Option<Vec<u64>> = firsts.iter().map(|first| first.parse().ok()).collect();
+        repeated(&firsts).is_none()
+            && match counts {
+                _ if quoted => true,
+                // With a comma, they could be the thousands of `215,000`.
+                Some(counts) => self.dialect.separator != b',' || counts.is_sorted(),
+                None => !firsts.iter().all(|first| is_number(first)),
+            }
     }
 
     /// A first row of numbers is a header if it names a column asked for, or counts from 0.
@@ -216,21 +251,25 @@ impl Sample {
         (counts || expected.iter().any(|name| cells.contains(name))).then_some(first)
     }
 
-    fn names(&self, header: usize) -> Result<Vec<String>> {
+    fn names(&self, header: usize, expected: &[&str]) -> Result<Vec<String>> {
         let mut names = self.cells(header);
-        // NumPy writes its header as a comment.
+        // NumPy writes its header as a comment, but `# of rooms` is a name.
         if names[0] == "#" && names.len() == self.width + 1 {
             names.remove(0);
+        } else if let Some(bare) = names[0].strip_prefix("# ")
+            && !expected.contains(&&*names[0])
+            && (expected.contains(&bare) || !bare.contains(' '))
+        {
+            names[0] = bare.into();
         }
-        // R leaves out the cell above its row names, which are distinct.
-        let mut seen = HashSet::new();
-        let mut data = (header + 1..self.rows.len()).map(|i| self.cells(i).swap_remove(0));
-        if names.len() + 1 == self.length && data.all(|first| seen.insert(first)) {
+        // R leaves out the cell above its row names.
+        if names.len() + 1 == self.length && self.has_row_names(header) {
             names.insert(0, String::new());
         }
         if names.len() < self.length {
             let problem = format!(
-                "names {}, but the rows have {} cells; name the rest, or give --separator",
+                "names {}, but the rows have {} cells; name the rest, \
+                 quote any cell that holds the separator, or give --separator",
                 counted(names.len(), "column"),
                 self.length
             );

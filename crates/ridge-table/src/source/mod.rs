@@ -1,6 +1,7 @@
 //! File formats, behind one interface: named columns, and chunks of rows to visit.
 
 mod delimited;
+mod guard;
 mod input;
 mod layout;
 mod parquet;
@@ -14,6 +15,7 @@ use std::path::Path;
 
 pub use input::Input;
 
+use self::guard::guarded;
 use crate::cell::clean;
 use crate::error::{Error, Result, suggestion};
 use crate::options::{Decimal, Format, Progress};
@@ -57,10 +59,10 @@ pub enum Chunks {
 impl Chunks {
     /// Refills `chunk`, unless the file has ended.
     pub fn next(&mut self, chunk: &mut Chunk) -> Result<bool> {
-        pipeline::guarded(|| match self {
+        match self {
             Chunks::Text(chunks) => chunks.next(&mut chunk.text),
-            Chunks::Parquet(chunks) => chunks.next(&mut chunk.parquet),
-        })
+            Chunks::Parquet(chunks) => guarded(|| chunks.next(&mut chunk.parquet)),
+        }
     }
 }
 
@@ -81,19 +83,18 @@ pub fn open(path: &Path, format: &Format, expected: &[&str]) -> Result<Opened> {
         return Err(Error::Usage("--sheet is for xlsx workbooks, and this is not one".into()));
     }
     if magic.starts_with(b"PAR1") && parquet::has_footer(&input)? {
-        let (file, header) = pipeline::guarded(|| parquet::File::open(&input))?;
+        let (file, header) = guarded(|| parquet::File::open(&input))?;
         return Source::new(input, Kind::Parquet(file), header, notices).map(Opened::Table);
     }
     if workbook {
-        input = pipeline::guarded(|| xlsx::to_text(&input, &format, &mut notices))?;
+        input = guarded(|| xlsx::to_text(&input, format.sheet.as_deref(), expected, &mut notices))?;
         format.separator = Some(xlsx::SEPARATOR);
     }
     let head = input.head()?;
     if format.separator.is_none() && svmlight::recognises(&head) {
         return Ok(Opened::Svmlight(input));
     }
-    let line_end = if workbook || !head.contains(&b'\n') { b'\r' } else { b'\n' };
-    let (layout, header) = layout::detect(&head, line_end, &format, expected, &mut notices)?;
+    let (layout, header) = layout::detect(&head, workbook, &format, expected, &mut notices)?;
     Source::new(input, Kind::Text(layout), header, notices).map(Opened::Table)
 }
 
@@ -121,7 +122,8 @@ impl Source {
         for (j, name) in header.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
             if let Some(first) = positions.insert(name.clone(), j) {
                 let places = format!("columns {} and {}", first + 1, j + 1);
-                return Err(Error::column(name, format!("is a duplicate ({places}); rename one")));
+                let problem = format!("is a duplicate ({places}); rename one, or give --no-header");
+                return Err(Error::column(name, problem));
             }
         }
         for (j, name) in names.iter_mut().enumerate().filter(|(_, name)| name.is_empty()) {
@@ -141,13 +143,18 @@ impl Source {
 
     /// The position of a column that `option` names.
     pub fn find(&self, option: &str, name: &str) -> Result<usize> {
-        self.position(name).ok_or_else(|| no_column(option, name, &self.names))
+        // How the file was opened may be why: another sheet, or no header.
+        self.position(name).ok_or_else(|| {
+            let missing = no_column(option, name, &self.names).to_string();
+            Error::Usage(self.notices.iter().fold(missing, |all, n| all + "; " + n))
+        })
     }
 
     /// Whether the column holds the row names of R or the index of pandas.
     pub fn is_row_names(&self, column: usize) -> bool {
         let name = &self.header[column];
         (column == 0 && name.is_empty())
+            || (column == 0 && name == "...1")
             || name.starts_with("Unnamed: 0")
             || name.starts_with("__index_level_")
     }

@@ -3,7 +3,7 @@
 use std::io::{Read, Seek, SeekFrom};
 use std::sync::Arc;
 
-use chrono::DateTime;
+use chrono::{DateTime, NaiveDateTime, NaiveTime};
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{ByteArray, DataType};
@@ -19,6 +19,7 @@ use crate::error::{Error, Result};
 pub const COLUMN_MEMORY: usize = 2 << 20;
 const CHUNK_CELLS: usize = 32 << 10;
 const MIN_CHUNK_ROWS: usize = 16;
+const MAX_CHUNK_TEXT: usize = 1 << 30;
 const NANOS_PER_DAY: i128 = 86_400_000_000_000;
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
@@ -91,15 +92,22 @@ impl Chunks {
         let rows = (CHUNK_CELLS / self.leaves.len().max(1)).max(MIN_CHUNK_ROWS);
         (chunk.rows, chunk.first_line) = (rows.min(self.left_in_group), self.done + 1);
         chunk.columns.resize_with(self.columns.len(), Vec::new);
+        chunk.texts.clear();
         for (column, out) in self.columns.iter_mut().zip(&mut chunk.columns) {
             out.clear();
             match column {
-                Some((reader, kind)) => decode(reader, kind, chunk.rows, out).map_err(damaged)?,
+                Some((reader, kind)) => {
+                    decode(reader, kind, chunk.rows, out, &mut chunk.texts).map_err(damaged)?;
+                }
                 None => out.resize(chunk.rows, Value::Null),
             }
             if out.len() != chunk.rows {
                 return Err(damaged("a column ends early"));
             }
+        }
+        if chunk.texts.len() > MAX_CHUNK_TEXT {
+            let problem = "starts rows that hold over 1 GiB of text; leave it out with --drop";
+            return Err(Error::row(chunk.first_line, problem));
         }
         self.left_in_group -= chunk.rows;
         self.done += chunk.rows as u64;
@@ -118,30 +126,31 @@ impl Chunks {
     }
 }
 
-#[derive(Clone)]
+/// A cell. Whatever is costly to write out is left to the thread that visits it.
+#[derive(Clone, Copy)]
 enum Value {
     Null,
     Number(f64),
-    Text(Box<[u8]>),
+    /// A range of the chunk's texts.
+    Text(u32, u32),
+    Moment(NaiveDateTime),
 }
 
 impl Value {
-    fn text(value: impl ToString) -> Self {
-        Value::Text(value.to_string().into_bytes().into())
+    fn text(bytes: &[u8], texts: &mut Vec<u8>) -> Self {
+        let start = texts.len() as u32;
+        texts.extend_from_slice(bytes);
+        Value::Text(start, texts.len() as u32)
     }
 
     fn moment(nanos: i128) -> Self {
         let (seconds, rest) = (nanos.div_euclid(1_000_000_000), nanos.rem_euclid(1_000_000_000));
         let moment = seconds.try_into().ok().and_then(|s| DateTime::from_timestamp(s, rest as u32));
-        match moment.map(|moment| moment.naive_utc()) {
-            Some(moment) if nanos % NANOS_PER_DAY == 0 => Value::text(moment.date()),
-            Some(moment) => Value::text(moment),
-            None => Value::Null,
-        }
+        moment.map_or(Value::Null, |moment| Value::Moment(moment.naive_utc()))
     }
 
     /// What a stored integer stands for. `unsigned` is the same bits without a sign.
-    fn integer(signed: i128, unsigned: i128, kind: &ColumnDescriptor) -> Self {
+    fn integer(signed: i128, unsigned: i128, kind: &ColumnDescriptor, texts: &mut Vec<u8>) -> Self {
         use ConvertedType::*;
         let in_nanos = matches!(kind.logical_type_ref(),
             Some(LogicalType::Timestamp(timestamp)) if timestamp.unit == TimeUnit::NANOS);
@@ -160,13 +169,13 @@ impl Value {
         };
         // As text, a long identifier keeps every digit.
         if value.unsigned_abs() > 1 << 53 {
-            Value::text(value)
+            Value::text(value.to_string().as_bytes(), texts)
         } else {
             Value::Number(value as i64 as f64)
         }
     }
 
-    fn bytes(bytes: &ByteArray, kind: &ColumnDescriptor) -> Self {
+    fn bytes(bytes: &ByteArray, kind: &ColumnDescriptor, texts: &mut Vec<u8>) -> Self {
         let bytes = bytes.data();
         match (kind.logical_type_ref(), bytes) {
             (Some(LogicalType::Float16), &[low, high]) => {
@@ -177,10 +186,11 @@ impl Value {
                     |sum: i128, &byte| sum.checked_mul(256).map(|sum| sum + i128::from(byte));
                 let value = rest.iter().try_fold(i128::from(first.cast_signed()), grow);
                 value.map_or(Value::Number(f64::INFINITY), |value| {
-                    Value::integer(value, value, kind)
+                    Value::integer(value, value, kind, texts)
                 })
             }
-            _ => Value::Text(bytes.into()),
+            _ if texts.len() > MAX_CHUNK_TEXT => Value::Null,
+            _ => Value::text(bytes, texts),
         }
     }
 }
@@ -190,23 +200,28 @@ fn decode(
     kind: &ColumnDescriptor,
     rows: usize,
     out: &mut Vec<Value>,
+    texts: &mut Vec<u8>,
 ) -> Result<(), ParquetError> {
     use ColumnReader::*;
     match reader {
-        BoolColumnReader(r) => read(r, rows, out, |&value| Value::text(value)),
+        BoolColumnReader(r) => {
+            read(r, rows, out, |&value| Value::text(if value { b"true" } else { b"false" }, texts))
+        }
         FloatColumnReader(r) => read(r, rows, out, |&value| Value::Number(value.into())),
         DoubleColumnReader(r) => read(r, rows, out, |&value| Value::Number(value)),
         Int32ColumnReader(r) => {
-            read(r, rows, out, |&v| Value::integer(v.into(), v.cast_unsigned().into(), kind))
+            read(r, rows, out, |&v| Value::integer(v.into(), v.cast_unsigned().into(), kind, texts))
         }
         Int64ColumnReader(r) => {
-            read(r, rows, out, |&v| Value::integer(v.into(), v.cast_unsigned().into(), kind))
+            read(r, rows, out, |&v| Value::integer(v.into(), v.cast_unsigned().into(), kind, texts))
         }
         Int96ColumnReader(r) => {
             read(r, rows, out, |v| Value::moment(i128::from(v.to_micros()) * 1_000))
         }
-        ByteArrayColumnReader(r) => read(r, rows, out, |bytes| Value::bytes(bytes, kind)),
-        FixedLenByteArrayColumnReader(r) => read(r, rows, out, |bytes| Value::bytes(bytes, kind)),
+        ByteArrayColumnReader(r) => read(r, rows, out, |bytes| Value::bytes(bytes, kind, texts)),
+        FixedLenByteArrayColumnReader(r) => {
+            read(r, rows, out, |bytes| Value::bytes(bytes, kind, texts))
+        }
     }
 }
 
@@ -214,7 +229,7 @@ fn read<T: DataType>(
     reader: &mut ColumnReaderImpl<T>,
     rows: usize,
     out: &mut Vec<Value>,
-    convert: impl Fn(&T::T) -> Value,
+    convert: impl FnMut(&T::T) -> Value,
 ) -> Result<(), ParquetError> {
     let (mut present, mut values) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
     let (rows, ..) = reader.read_records(rows, Some(&mut present), None, &mut values)?;
@@ -231,6 +246,7 @@ fn read<T: DataType>(
 #[derive(Default)]
 pub struct Chunk {
     columns: Vec<Vec<Value>>,
+    texts: Vec<u8>,
     rows: usize,
     first_line: u64,
 }
@@ -245,7 +261,13 @@ impl Chunk {
                         visitor.number(j, *value);
                     }
                     Value::Number(value) => visitor.text(j, value.to_string().as_bytes())?,
-                    Value::Text(bytes) => visitor.text(j, bytes)?,
+                    &Value::Text(start, end) => {
+                        visitor.text(j, &self.texts[start as usize..end as usize])?;
+                    }
+                    Value::Moment(day) if day.time() == NaiveTime::MIN => {
+                        visitor.text(j, day.date().to_string().as_bytes())?;
+                    }
+                    Value::Moment(moment) => visitor.text(j, moment.to_string().as_bytes())?,
                     Value::Null => visitor.text(j, b"")?,
                 }
             }

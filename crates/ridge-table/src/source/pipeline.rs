@@ -8,10 +8,10 @@ use crate::error::{Error, Result};
 /// One thread reads at a time, so more would only wait, each with its own buffers.
 const MAX_WORKERS: usize = 12;
 
-/// Turns a panic into an error: the decoders of binary formats panic on some damaged files.
-pub fn guarded<T>(step: impl FnOnce() -> Result<T>) -> Result<T> {
+/// A thread that unwound would leave the others waiting for its turn.
+fn guarded<T>(step: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(step))
-        .unwrap_or_else(|_| Err(Error::Table("is damaged; export it again".into())))
+        .unwrap_or_else(|_| Err(Error::Table("met a fault in the reader; please report it".into())))
 }
 
 /// Runs `work` on each job that `next` yields, and `commit` on the results in the same order.

@@ -1,6 +1,6 @@
 //! The cells of delimited text.
 //!
-//! Plain numbers and unquoted cells are taken where they lie; `csv-core` reads the quoted ones.
+//! Most cells are taken where they lie; `csv-core` reads those that hold a quote or a line end.
 
 use csv_core::ReadFieldResult;
 use memchr::{memchr_iter, memchr2, memchr3, memrchr2};
@@ -111,6 +111,8 @@ impl<'a> Records<'a> {
                     self.at = ahead;
                 }
                 [b'"', b'"', ..] if !lone_column => ahead += 2,
+                // DOS ends a file with Ctrl-Z.
+                [0x1a, ..] => ahead += 1,
                 [byte, ..] if byte == self.dialect.separator || self.dialect.pads(byte) => {
                     ahead += 1;
                 }
@@ -153,6 +155,13 @@ impl<'a> Records<'a> {
             let length = memchr3(separator, b'\n', b'\r', rest).unwrap_or(rest.len());
             self.at += length;
             return rest[..length].trim_ascii_end();
+        }
+        if let Some(length) = memchr3(b'"', b'\n', b'\r', &rest[1..])
+            && let [b'"', next, ..] = rest[1 + length..]
+            && self.dialect.ends_cell(next)
+        {
+            self.at += length + 2;
+            return &rest[1..=length];
         }
         let build = || Box::new(csv_core::ReaderBuilder::new().delimiter(separator).build());
         let reader = self.quoted.get_or_insert_with(build);

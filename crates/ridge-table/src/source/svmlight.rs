@@ -7,14 +7,20 @@ use super::delimited::{MAX_ROW_BYTES, too_long};
 use crate::cell::{Gaps, decode};
 use crate::error::{Error, Result};
 
+/// What is added to an index to number its column. Asking for the label as `c1`, like the first
+/// column of any file with no header, moves the features along.
+fn shift(target: &str) -> u64 {
+    u64::from(target == "c1")
+}
+
 /// The name of the feature with that index.
-pub fn feature_name(index: u32) -> String {
-    format!("c{index}")
+pub fn feature_name(index: u32, target: &str) -> String {
+    format!("c{}", u64::from(index) + shift(target))
 }
 
 /// The index that a feature's name stands for.
-pub fn feature_index(name: &str) -> Option<u32> {
-    name.strip_prefix('c')?.parse().ok()
+pub fn feature_index(name: &str, target: &str) -> Option<u32> {
+    name.strip_prefix('c')?.parse::<u64>().ok()?.checked_sub(shift(target))?.try_into().ok()
 }
 
 fn tokens(line: &str) -> impl Iterator<Item = &str> {
@@ -35,10 +41,11 @@ pub fn recognises(head: &[u8]) -> bool {
         [label] => label.parse::<f64>().is_ok(),
         _ => tokens.is_empty(),
     });
-    // A date and a time of day have that shape too.
-    lines.next().is_some_and(|tokens| {
-        matches!(tokens[..], [label, first] if entry(first).is_some() && !crate::cell::is_date(label))
-    })
+    // A title or a date, and then a time of day, have that shape too.
+    let is_label = |label: &str| label.split(',').all(|part| part.parse::<f64>().is_ok());
+    lines.next().is_some_and(
+        |tokens| matches!(tokens[..], [label, first] if is_label(label) && entry(first).is_some()),
+    )
 }
 
 /// One row.

@@ -47,7 +47,7 @@ impl DenseRows {
         let attempt = |survey: &Survey| {
             let mut notices = Vec::new();
             let plan = roles.plan(source, survey, options, &mut notices)?;
-            let (store, summary) = parse(source, &roles, &plan, options, progress)?;
+            let (store, summary) = parse(source, &plan, options, progress)?;
             Ok((plan, store, summary, notices))
         };
         // The first chunk nearly always shows the types, and then the file is parsed once.
@@ -139,26 +139,26 @@ impl DenseRows {
         if let Some(whole) = self.whole() {
             return visit(&whole);
         }
-        let (mut buffer, mut encoded) = (Vec::new(), Encoded::default());
+        let mut encoded = Encoded::default();
         for rows in self.batches() {
-            let parsed = self.store.read(rows, &mut buffer);
+            let parsed = self.store.read(rows);
             let parsed = parsed.map_err(|error| ridge_core::Error::Other(error.into()))?;
-            self.encode(parsed, &mut encoded);
-            visit(&self.view(parsed, &encoded)?)?;
+            self.encode(&parsed, &mut encoded);
+            visit(&self.view(&parsed, &encoded)?)?;
         }
         Ok(())
     }
 
     pub fn line(&self, row: usize) -> Result<u64> {
-        Ok(self.store.read(row..row + 1, &mut Vec::new())?[self.store.width - 1] as u64)
+        Ok(self.store.read(row..row + 1)?[self.store.width - 1] as u64)
     }
 
     pub fn groups(&self) -> Result<Option<Vec<usize>>> {
         let Some(slot) = self.plan.slot(Role::Group) else { return Ok(None) };
-        let (mut numbers, mut buffer) = (KeyMap::default(), Vec::new());
+        let mut numbers = KeyMap::default();
         let mut groups = Vec::with_capacity(self.len());
         for rows in self.batches() {
-            for row in self.store.read(rows, &mut buffer)?.chunks_exact(self.store.width) {
+            for row in self.store.read(rows)?.chunks_exact(self.store.width) {
                 let next = numbers.len();
                 groups.push(*numbers.entry(row[slot] as u64).or_insert(next));
             }
@@ -170,7 +170,6 @@ impl DenseRows {
 /// Parses, sums up and stores every row, in one pass.
 fn parse(
     source: &Source,
-    roles: &Roles,
     plan: &Plan,
     options: &Options,
     progress: Progress<'_>,
@@ -183,7 +182,7 @@ fn parse(
     let work = |chunk: &Chunk, summed: &mut Summed| {
         summed.block.parse(source, chunk, plan).map(|()| summed.sum(plan))
     };
-    source.scan(&roles.wanted, progress, work, |summed| {
+    source.scan(&plan.wanted(), progress, work, |summed| {
         summary.add(summed);
         store.push(&summed.block.values)
     })?;

@@ -5,7 +5,7 @@ use super::summary::Summary;
 use crate::error::{Error, Result, listed};
 use crate::parse::{Kind, Plan, Role};
 
-/// The rows and the cells that are looked at.
+/// The most rows that are looked at.
 const SAMPLE_ROWS: usize = 1000;
 const MIN_ROWS: usize = 10;
 /// A far-out value lies this many standard deviations beyond all the others.
@@ -91,13 +91,14 @@ pub fn check_totals(plan: &Plan, summary: &Summary, store: &Store) -> Result<()>
     if store.rows < 4 || plan.slot(Role::Weight).is_some() {
         return Ok(());
     }
-    let mut buffer = Vec::new();
-    let last = store.read(store.rows - 1..store.rows, &mut buffer)?;
+    let last = store.read(store.rows - 1..store.rows)?;
+    // A spreadsheet sums its cells before it rounds them for export.
+    let tolerance = if store.rows >= MIN_ROWS { 1e-3 } else { 1e-9 };
     let filled = numeric(plan).filter(|&slot| !last[slot].is_nan() && last[slot] != 0.0);
     let (sums, others): (Vec<_>, Vec<_>) = filled.partition(|&slot| {
         let numbers = summary.numbers[slot];
         let above = numbers.mean * numbers.weight - last[slot];
-        (above - last[slot]).abs() <= 1e-9 * last[slot].abs()
+        (above - last[slot]).abs() <= tolerance * last[slot].abs()
     });
     // Small whole numbers add up by chance, so a sum must also stand out.
     let large =

@@ -11,7 +11,7 @@ const MAX_AUTOMATIC_CLASSES: usize = 20;
 pub const MAX_CLASSES: usize = 1000;
 /// Text is nearly all distinct when it has this share of levels to cells, in enough cells.
 const DISTINCT_SHARE: f64 = 0.9;
-const DISTINCT_CELLS: usize = 10;
+const DISTINCT_CELLS: usize = 6;
 /// An exact fit holds a few arrays of min(rows, features) × features: 4 GB each, at this limit.
 const MAX_SOLVER_CELLS: usize = 500_000_000;
 
@@ -32,8 +32,9 @@ pub fn encoder(
         let (field, numbers, levels) =
             (&plan.fields[slot], summary.numbers[slot], &summary.levels[slot]);
         let (name, present) = (&field.name, rows - numbers.missing);
+        let written = levels.count().saturating_sub(usize::from(numbers.missing > 0));
         let all_distinct =
-            present >= DISTINCT_CELLS && levels.count() as f64 > DISTINCT_SHARE * present as f64;
+            present >= DISTINCT_CELLS && written as f64 > DISTINCT_SHARE * present as f64;
         columns.push(match &field.kind {
             _ if present == 0 || levels.count() == 1 => {
                 constant.push(name);
@@ -58,6 +59,10 @@ pub fn encoder(
             }
         });
         slots.push(slot);
+    }
+    let recased: Vec<_> = columns.iter().filter(|c| has_recased(c)).map(Column::name).collect();
+    if !recased.is_empty() {
+        notices.push(format!("kept apart levels that differ only in case: {}", listed(&recased)));
     }
     let with_unit = |wanted: fn(&str) -> bool| {
         let fields = plan.fields.iter();
@@ -129,6 +134,11 @@ fn category(name: &str, levels: &Levels) -> Result<Column> {
     let (levels, shares) =
         sorted.into_iter().map(|level| (level.text, level.weight / total)).unzip();
     Ok(Column::Category { name: name.into(), levels, shares })
+}
+
+fn has_recased(column: &Column) -> bool {
+    let lower: Vec<_> = column.levels().iter().map(|level| level.to_lowercase()).collect();
+    repeated(&lower).is_some()
 }
 
 fn classes(name: &str, levels: &Levels, options: &Options) -> Result<Vec<String>> {

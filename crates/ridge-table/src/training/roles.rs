@@ -10,7 +10,7 @@ use crate::source::Source;
 pub struct Roles {
     columns: Vec<(usize, Role)>,
     /// For each column: whether it is read, is in `--categorical`, and is asked for by name.
-    pub wanted: Vec<bool>,
+    wanted: Vec<bool>,
     categorical: Vec<bool>,
     pub named: Vec<bool>,
 }
@@ -86,6 +86,9 @@ impl Roles {
             let name = &source.names[column];
             let optional = role == Role::Feature && !self.named[column];
             let kind = match survey.content(column) {
+                Content::Numbers { unit } if role == Role::Weight => {
+                    Kind::Number { unit: unit.into() }
+                }
                 _ if role == Role::Weight => Kind::Number { unit: String::new() },
                 _ if self.categorical[column] => Kind::Text { guess: false },
                 Content::Nothing if role == Role::Feature => {

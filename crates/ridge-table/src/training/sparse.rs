@@ -67,7 +67,10 @@ impl SparseRows {
         }
         learn::report_dropped(dropped, y.len(), notices)?;
 
-        let columns = select(&mut features, y.len(), options)?;
+        let columns = select(&mut features, y.len(), target, options)?;
+        if target == "c1" {
+            notices.push("took the label as c1, so index 1 is c2".into());
+        }
         if columns.iter().any(|column| column.name() == target) {
             let problem = "is a feature; the target of an svmlight file is its label, so omit it";
             return Err(Error::Usage(format!("--target: {target:?} {problem}")));
@@ -112,11 +115,12 @@ fn check(options: &Options) -> Result<()> {
 fn select(
     features: &mut foldhash::HashMap<u32, Stored>,
     rows: usize,
+    target: &str,
     options: &Options,
 ) -> Result<Vec<Column>> {
     let mut features: Vec<_> = features.iter_mut().collect();
     features.sort_unstable_by_key(|(index, _)| **index);
-    let names: Vec<_> = features.iter().map(|(index, _)| feature_name(**index)).collect();
+    let names: Vec<_> = features.iter().map(|(index, _)| feature_name(**index, target)).collect();
     let known: HashSet<_> = names.iter().collect();
     for (option, given) in [("--features", &options.features), ("--drop", &options.drop)] {
         if let Some(name) = given.iter().find(|name| !known.contains(name)) {

@@ -1,29 +1,21 @@
 //! Parsed rows: the first in memory, and those past a budget in an anonymous temporary file.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::io::Write;
+use std::ops::{Deref, Range};
 
-use memmap2::MmapMut;
+use memmap2::{Mmap, MmapMut, MmapOptions};
 
-use crate::error::{Error, Result};
+use crate::error::{Result, no_room};
 
 pub struct Store {
     /// Takes no memory until it is written.
     memory: MmapMut,
-    spilled: Option<Mutex<File>>,
+    spilled: Option<File>,
     /// The most rows that the memory holds.
     capacity: usize,
     pub width: usize,
     pub rows: usize,
-}
-
-fn no_room(cause: io::Error) -> Error {
-    Error::Table(format!(
-        "needs a temporary file in {}, which failed: {cause}; make room, or set TMPDIR",
-        std::env::temp_dir().display()
-    ))
 }
 
 impl Store {
@@ -50,12 +42,9 @@ impl Store {
         if !rest.is_empty() {
             let file = match &mut self.spilled {
                 Some(file) => file,
-                none => none.insert(Mutex::new(tempfile::tempfile().map_err(no_room)?)),
+                none => none.insert(tempfile::tempfile().map_err(no_room)?),
             };
-            file.get_mut()
-                .unwrap_or_else(PoisonError::into_inner)
-                .write_all(rest)
-                .map_err(no_room)?;
+            file.write_all(rest).map_err(no_room)?;
         }
         Ok(())
     }
@@ -80,14 +69,32 @@ impl Store {
     }
 
     /// The rows of a range that lies wholly in memory or wholly on disk.
-    pub fn read<'a>(&'a self, rows: Range<usize>, buffer: &'a mut Vec<f64>) -> Result<&'a [f64]> {
+    pub fn read(&self, rows: Range<usize>) -> Result<Window<'_>> {
         let Some(file) = self.spilled.as_ref().filter(|_| rows.start >= self.capacity) else {
-            return Ok(&self.held()[rows.start * self.width..rows.end * self.width]);
+            return Ok(Window::Held(&self.held()[rows.start * self.width..rows.end * self.width]));
         };
-        buffer.resize(rows.len() * self.width, 0.0);
-        let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(SeekFrom::Start(self.bytes(rows.start - self.capacity) as u64))?;
-        file.read_exact(bytemuck::cast_slice_mut(buffer))?;
-        Ok(buffer)
+        assert!(rows.end <= self.rows, "the rows have been written");
+        let mut window = MmapOptions::new();
+        window.offset(self.bytes(rows.start - self.capacity) as u64).len(self.bytes(rows.len()));
+        // SAFETY: the file has no name, so only `push` can change it, and the window borrows the
+        // store. Mapping spares each replay a copy of every row.
+        Ok(Window::Mapped(unsafe { window.populate().map(file) }?))
+    }
+}
+
+/// Some rows of a store. Those from disk take memory only while the window lasts.
+pub enum Window<'a> {
+    Held(&'a [f64]),
+    Mapped(Mmap),
+}
+
+impl Deref for Window<'_> {
+    type Target = [f64];
+
+    fn deref(&self) -> &[f64] {
+        match self {
+            Window::Held(values) => values,
+            Window::Mapped(bytes) => bytemuck::cast_slice(bytes),
+        }
     }
 }

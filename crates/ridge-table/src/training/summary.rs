@@ -1,6 +1,7 @@
 //! What the kept rows hold, slot by slot, in memory that does not grow with them.
 
-use crate::parse::{Block, Dropped, KEY_BITS, KeyMap, Kind, Level, Plan, Role};
+use crate::cell::MISSING_LEVEL;
+use crate::parse::{Block, Dropped, KEY_BITS, KeyMap, Kind, Level, Plan, Role, key};
 
 pub const MAX_LEVELS: usize = 10_000;
 const MAX_LEVEL_BYTES: usize = 1 << 20;
@@ -76,7 +77,10 @@ impl Levels {
     pub fn sorted(&self) -> Option<Vec<Level>> {
         let mut levels: Vec<_> = self.seen.values().cloned().collect();
         levels.sort_by(|a, b| a.text.cmp(&b.text));
-        let value = |level: &Level| level.text.parse::<f64>().ok();
+        let value = |level: &Level| match &*level.text {
+            MISSING_LEVEL => Some(f64::INFINITY),
+            text => text.parse::<f64>().ok(),
+        };
         if levels.iter().all(|level| value(level).is_some()) {
             levels.sort_by(|a, b| value(a).unwrap_or(0.0).total_cmp(&value(b).unwrap_or(0.0)));
         }
@@ -127,7 +131,7 @@ impl Summed {
                 }
             }
             if matches!(field.kind, Kind::Text { .. }) && field.role != Role::Group {
-                let gap = crate::parse::key(crate::cell::MISSING_LEVEL);
+                let gap = key(MISSING_LEVEL);
                 for (row, weight) in rows() {
                     levels[j].entry(row[j] as u64).and_modify(|level| level.weight += weight);
                     missing += usize::from(row[j] as u64 == gap);
