@@ -56,7 +56,7 @@ impl<'a> Amount<'a> {
         if let Some(currency) = currency {
             let (minus, after) = unsigned(rest[currency.len()..].trim_start());
             // An accountant's zero is `$ -`.
-            let after = if minus && after.is_empty() { "0" } else { after };
+            let after = if negative && after.is_empty() { "0" } else { after };
             (negative, rest) = ((negative || minus) && after != "0", after);
         }
         if !rest.starts_with(|c: char| c.is_ascii_digit() || c == '.' || c == ',') {

@@ -1,0 +1,99 @@
+//! What becomes of each kind of column.
+
+use crate::support::*;
+
+/// A table of these cells as `x`, beside a number.
+fn beside<T: AsRef<str>>(cells: &[T]) -> String {
+    lone(cells).replace('\n', "\t1.5\n").replacen("1.5", "z", 1)
+}
+
+#[test]
+fn text_becomes_indicators() {
+    let two = read(lone(&["W", "E", "W"]));
+    assert_eq!((two.column("x=W"), two.names.len()), (vec![1.0, 0.0, 1.0], 1));
+    let more = read(lone(&["b", "", "None", "NA"]));
+    assert_eq!(more.names, ["x=NA", "x=None", "x=b"]);
+    assert_eq!(more.column("x=NA"), [0.0, 1.0, 0.0, 1.0]);
+    assert_eq!(more.table.encoding().indicator_groups(), [0..3].map(|group| group));
+    read(lone(&["yes", "Yes", "no"])).noticed(&["differ only in case"]);
+}
+
+#[test]
+fn codes_can_be_categories() {
+    let options = with(|o| o.categorical = strings(&["x"]));
+    assert_eq!(read_with(lone(&["10", "9.0", "", "9"]), &options).names, ["x=9", "x=10", "x=NA"]);
+}
+
+#[test]
+fn dates_are_left_out_unless_named() {
+    for date in [
+        "2024-01-31",
+        "2024-01-31T10:00:00Z",
+        "1/31/24 9:05",
+        "31.01.2024",
+        "31-Jan-24",
+        "Jan-24",
+        "Wednesday, January 31, 2024",
+        "31 janv. 2024",
+        "2024-01",
+        "2024Q1",
+        "2024年1月31日",
+    ] {
+        let table = beside(&[date, &date.replace("24", "23"), date]);
+        let left_out = read(&table);
+        assert_eq!(left_out.names, ["z"], "{date}");
+        left_out.noticed(&["dates", "\"x\""]);
+        assert_eq!(read_with(&table, &with(|o| o.features = strings(&["x"]))).names.len(), 1);
+    }
+    for cells in [["Market 12", "Market 13"], ["18.00.00", "19.00.00"], ["18-24", "25-34"]] {
+        assert_eq!(read(beside(&cells)).names.len(), 2, "{cells:?}");
+    }
+}
+
+#[test]
+fn distinct_text_is_left_out_unless_named() {
+    let table = beside(&(0..20).map(|i| format!("name{i}")).collect::<Vec<_>>());
+    read(&table).noticed(&["distinct", "\"x\""]);
+    assert_eq!(read(&table).names, ["z"]);
+    assert_eq!(read_with(&table, &with(|o| o.categorical = strings(&["x"]))).names.len(), 21);
+}
+
+#[test]
+fn a_named_number_is_always_kept() {
+    let table = read(beside(&(1947..1963).map(|year| year.to_string()).collect::<Vec<_>>()));
+    assert_eq!(table.names, ["x", "z"]);
+    table.noticed(&["id", "\"x\"", "--drop"]);
+}
+
+#[test]
+fn targets() {
+    let classes = read("x,y\n1,dog\n2,cat\n3,\n4,dog\n");
+    assert_eq!(classes.table.encoding().classes().unwrap(), ["cat", "dog"]);
+    assert_eq!(classes.y, [1.0, 0.0, 1.0]);
+    assert_eq!(read_with("x,y\n1,10\n2,9\n", &with(|o| o.classify = true)).y, [1.0, 0.0]);
+    let many: String = (0..21).map(|i| format!("{i},k{i}\n")).collect();
+    refused(format!("x,y\n{many}"), &target("y"), &["21 levels", "--classify"]);
+    refused("x,y\n1,a\n2,a\n", &target("y"), &["1 level"]);
+
+    let logged = with(|o| o.log_target = true);
+    assert_eq!(read_with("x,y\n1,1\n2,8\n", &logged).y, [0.0, 8f64.ln()]);
+    refused("x,y\n1,1\n2,0\n", &logged, &["line 3", "--log-target"]);
+    let both = with(|o| o.targets = strings(&["y", "a"]));
+    assert_eq!(read_with("a,x,y\n1,2,3\n4,5,6\n", &both).y, [3.0, 1.0, 6.0, 4.0]);
+}
+
+#[test]
+fn roles() {
+    let table = "a,b,g,c,y\n2,1,u,p,1\n3,2,v,q,2\n4,3,u,p,3\n";
+    let options = with(|o| {
+        (o.drop, o.unpenalized) = (strings(&["b"]), strings(&["a^2", "c"]));
+        (o.groups, o.poly) = (Some("g".into()), Some(3));
+    });
+    let read = read_with(table, &options);
+    assert_eq!(read.names, ["a", "a^2", "a^3", "c=q"]);
+    assert_eq!(read.x[1], [3.0, 9.0, 27.0, 1.0]);
+    assert_eq!(read.table.unpenalized(), [1, 3]);
+    assert_eq!(read.table.groups().unwrap().unwrap(), [0, 1, 0]);
+    assert!(refused(table, &with(|o| o.features = strings(&["y"])), &["--features"]).is_usage());
+    refused("x,y\n1e200,1\n2,2\n", &with(|o| o.poly = Some(2)), &["\"x\"", "overflows"]);
+}
