@@ -1,0 +1,34 @@
+//! `cargo xtask dist`.
+
+use std::env::consts::{ARCH, OS};
+
+use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
+
+use crate::venv::Venv;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+pub fn run(sh: &Shell) -> Result<()> {
+    let dist = crate::target_dir(sh).join("dist");
+    Venv::with(sh, "dist", &[], "")?.wheel(dist.clone())?;
+
+    let (command, name) = (crate::release_command(sh)?, format!("ridge-{VERSION}-{ARCH}-{OS}"));
+    let folder = sh.create_dir(dist.join(&name))?;
+    sh.copy_file(command, &folder)?;
+    for file in ["README.md", "LICENSE-APACHE", "LICENSE-MIT"] {
+        sh.copy_file(file, &folder)?;
+    }
+    cmd!(sh, "tar -czf {dist}/{name}.tar.gz -C {dist} {name}").run()?;
+    sh.remove_path(folder)?;
+
+    // The whole workspace, not .crate files: those would look for `ridge-core` on crates.io,
+    // where that name is someone else's.
+    let source = format!("ridge-{VERSION}");
+    cmd!(sh, "git archive --prefix {source}/ --output {dist}/{source}-source.tar.gz HEAD")
+        .run()
+        .context("the source package is made from the last git commit")?;
+
+    sh.read_dir(dist)?.iter().for_each(|file| println!("{}", file.display()));
+    Ok(())
+}

@@ -1,0 +1,36 @@
+//! `cargo xtask test`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use xshell::{Shell, cmd};
+
+use crate::venv::{PACKAGE, Venv};
+
+const REFERENCE_DATA: &str = "RIDGE_REFERENCE_DATA";
+
+pub fn rust(sh: &Shell) -> Result<()> {
+    let data = reference_data()?;
+    let ignored = data.as_ref().map(|_| "--include-ignored");
+    // The excluded packages have no Rust tests, and would only add to the build.
+    let packages = "--workspace --exclude ridge-python --exclude ridge-benches".split(' ');
+    let tests = cmd!(sh, "cargo test {packages...} --all-features --no-fail-fast -- {ignored...}");
+    Ok(tests.envs(data).run()?)
+}
+
+pub fn python(sh: &Shell) -> Result<()> {
+    let (data, venv) = (reference_data()?, Venv::for_tests(sh)?);
+    let _directory = sh.push_dir(PACKAGE);
+    venv.module("maturin").args(["develop", "--profile", "dev"]).run()?;
+    Ok(venv.module("pytest").envs(data).run()?)
+}
+
+/// The variable with its path made absolute, as each package's tests run in their own folder.
+fn reference_data() -> Result<Option<(&'static str, PathBuf)>> {
+    let Some(path) = std::env::var_os(REFERENCE_DATA) else {
+        return Ok(None);
+    };
+    let absolute = std::fs::canonicalize(&path)
+        .with_context(|| format!("{REFERENCE_DATA} names {}", path.display()))?;
+    Ok(Some((REFERENCE_DATA, absolute)))
+}
