@@ -18,17 +18,25 @@ const MINUS: [char; 3] = ['-', '−', '–'];
 /// The finite number at the start of `bytes`, with no grouping or unit, and its length.
 #[inline(always)]
 pub fn leading_number(bytes: &[u8], decimal: Decimal) -> Option<(f64, usize)> {
+    // The parser branches on the sign, which in real data is a coin toss: a fifth of its time.
+    let first = *bytes.first()?;
+    let (minus, signed) = (first == b'-', usize::from((first == b'-') | (first == b'+')));
+    let digits = &bytes[signed..];
+    if matches!(digits.first(), Some(b'-' | b'+')) {
+        return None;
+    }
     let parsed = match decimal {
-        Decimal::Point => fast_float2::parse_partial::<f64, _>(bytes),
+        Decimal::Point => fast_float2::parse_partial::<f64, _>(digits),
         Decimal::Comma => {
             let mut swapped = [0; 32];
-            for (to, &from) in swapped.iter_mut().zip(bytes) {
+            for (to, &from) in swapped.iter_mut().zip(digits) {
                 *to = if matches!(from, b',' | b'.') { from ^ b',' ^ b'.' } else { from };
             }
             fast_float2::parse_partial(swapped)
         }
     };
-    parsed.ok().filter(|(value, _)| value.is_finite())
+    let (size, length) = parsed.ok().filter(|(size, _)| size.is_finite())?;
+    Some((f64::from_bits(size.to_bits() | (u64::from(minus) << 63)), signed + length))
 }
 
 /// Whether the text is a number, with either decimal mark and no unit but a symbol.

@@ -48,7 +48,7 @@ fn names_with_digits_are_levels() {
 
 #[test]
 fn strays_and_infinities_are_errors() {
-    for stray in ["oops", "inf", "-Infinity", "1e999", "#DIV/0!", "<5", "-"] {
+    for stray in ["oops", "inf", "-Infinity", "1e999", "#DIV/0!", "<5", "-", "--1", "-+1"] {
         let error =
             refused(lone(&["1", "2", stray, "4"]), &target("y"), &["line 4", "\"x\"", stray]);
         assert!(!error.is_usage());
