@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Real;
 use super::dense::Typed;
 use crate::linalg::MatMut;
+use crate::linalg::memory::prefetch_beyond;
 use crate::linalg::vector::dot;
 
 /// Some rows of a matrix.
@@ -64,6 +65,7 @@ impl<T: Real> Typed<'_, T> {
             for left in (0..cols.div_ceil(W)).map(|k| (k * W).min(cols - W)) {
                 let (x, origin, offset) =
                     (&source[left..][..W], &origin[left..][..W], &offset[left..][..W]);
+                prefetch_beyond(&x[0]);
                 let chunk: [f64; W] =
                     std::array::from_fn(|j| (x[j].into() - origin[j]) - offset[j]);
                 target[left..][..W].copy_from_slice(&chunk);

@@ -19,7 +19,7 @@ pub(crate) struct Buffer<T = f64> {
 }
 
 impl<T: Copy + Default> Buffer<T> {
-    /// Leaves the contents undefined.
+    /// The contents are zeros the first time, and after that undefined.
     pub fn reshape(&mut self, rows: usize, cols: usize, by_column: bool) {
         let unit = ALIGNMENT / size_of::<T>();
         (self.lines, self.length) = if by_column { (cols, rows) } else { (rows, cols) };
@@ -27,7 +27,9 @@ impl<T: Copy + Default> Buffer<T> {
         let units = self.length.div_ceil(unit);
         (self.stride, self.by_column) =
             (unit * if units > 7 { units | 1 } else { units }, by_column);
-        self.values.resize(self.values.len().max(self.lines * self.stride + unit), T::default());
+        if self.values.len() < self.lines * self.stride + unit {
+            self.values = super::memory::zeros(self.lines * self.stride + unit);
+        }
         self.start = self.values.as_ptr().align_offset(ALIGNMENT).min(unit);
     }
 

@@ -4,6 +4,7 @@ use std::ops::{Index, IndexMut, Range};
 
 use serde::{Deserialize, Serialize};
 
+use super::memory;
 use crate::error::{Error, Result, same_size};
 
 /// Transposing goes by tiles of this side, which stay in the L1 cache.
@@ -37,7 +38,7 @@ impl<T> TryFrom<Unchecked<T>> for Mat<T> {
 impl<T: Copy + Default> Mat<T> {
     /// A matrix of zeros.
     pub fn zeros(rows: usize, cols: usize) -> Self {
-        Mat { rows, cols, values: vec![T::default(); rows * cols] }
+        Mat { rows, cols, values: memory::zeros(rows * cols) }
     }
 
     /// Takes `values` row by row.
@@ -47,7 +48,7 @@ impl<T: Copy + Default> Mat<T> {
 
     /// The matrix whose cell (i, j) is `cell(i, j)`.
     pub fn from_fn(rows: usize, cols: usize, mut cell: impl FnMut(usize, usize) -> T) -> Self {
-        let mut values = Vec::with_capacity(rows * cols);
+        let mut values = memory::with_capacity(rows * cols);
         for i in 0..rows {
             values.extend((0..cols).map(|j| cell(i, j)));
         }
@@ -126,8 +127,10 @@ impl<T: Copy + Default> Mat<T> {
     }
 
     pub(crate) fn from_rows<R: AsRef<[T]>>(cols: usize, rows: impl IntoIterator<Item = R>) -> Self {
-        let mut matrix = Mat::zeros(0, cols);
-        rows.into_iter().for_each(|row| matrix.push_row(row.as_ref()));
+        let rows = rows.into_iter();
+        let values = memory::with_capacity(rows.size_hint().0 * cols);
+        let mut matrix = Mat { rows: 0, cols, values };
+        rows.for_each(|row| matrix.push_row(row.as_ref()));
         matrix
     }
 
@@ -211,7 +214,7 @@ impl Mat {
 
     pub(crate) fn side_by_side(rows: usize, parts: &[Mat]) -> Mat {
         let cols = parts.iter().map(Mat::cols).sum();
-        let mut values = Vec::with_capacity(rows * cols);
+        let mut values = memory::with_capacity(rows * cols);
         for i in 0..rows {
             parts.iter().for_each(|part| values.extend_from_slice(part.row(i)));
         }

@@ -5,6 +5,7 @@ mod bands;
 mod buffer;
 pub(crate) mod double;
 mod mat;
+pub(crate) mod memory;
 pub(crate) mod orthogonal;
 pub(crate) mod triangular;
 pub(crate) mod vector;

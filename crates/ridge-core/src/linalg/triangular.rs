@@ -23,7 +23,7 @@ impl Factor {
         if !scales.iter().all(|scale| scale.is_normal()) {
             return None;
         }
-        let mut values = Vec::with_capacity(size * size);
+        let mut values = super::memory::with_capacity(size * size);
         for i in 0..size {
             values.extend(matrix.row(i).iter().zip(&scales).map(|(m, s)| m * s * scales[i]));
             values[i * size + i] = 1.0;

@@ -1,0 +1,42 @@
+//! Hints to the memory system. They change no result.
+
+/// Smaller blocks come from the allocator's own heap, and have no huge page to themselves.
+#[cfg(target_os = "linux")]
+const LARGE_BYTES: usize = 4 << 20;
+
+/// An empty vector with room for `length` values, in huge pages where Linux has them: faulting
+/// in a large matrix 4 kB at a time takes as long as factoring it.
+pub(crate) fn with_capacity<T>(length: usize) -> Vec<T> {
+    let mut values = Vec::<T>::with_capacity(length);
+    #[cfg(target_os = "linux")]
+    if length * size_of::<T>() >= LARGE_BYTES {
+        const HUGE_PAGE: usize = 2 << 20;
+        let start = values.as_mut_ptr().cast::<std::ffi::c_void>();
+        let skipped = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
+        let bytes = (length * size_of::<T>() - skipped) / HUGE_PAGE * HUGE_PAGE;
+        let advice = rustix::mm::Advice::LinuxHugepage;
+        // SAFETY: the range lies within the allocation, and this advice leaves its contents alone.
+        let _ = unsafe { rustix::mm::madvise(start.wrapping_byte_add(skipped), bytes, advice) };
+    }
+    values
+}
+
+/// Zeros that have been written. A fresh page that is read first faults twice, and the second
+/// fault interrupts every thread.
+pub(crate) fn zeros<T: Copy + Default>(length: usize) -> Vec<T> {
+    let mut values = std::hint::black_box(with_capacity(length));
+    values.resize(length, T::default());
+    values
+}
+
+/// Asks for the memory some way past `value`, for a loop that reads forwards in short bursts.
+#[inline(always)]
+pub(crate) fn prefetch_beyond<T>(value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: a prefetch never faults, whatever the address, and x86-64 always has SSE.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(value).cast::<i8>().wrapping_add(2048)) };
+    }
+    let _ = value;
+}
