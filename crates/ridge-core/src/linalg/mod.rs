@@ -4,6 +4,7 @@ mod backend;
 mod bands;
 mod buffer;
 pub(crate) mod double;
+pub(crate) mod low_rank;
 mod mat;
 pub(crate) mod memory;
 pub(crate) mod orthogonal;

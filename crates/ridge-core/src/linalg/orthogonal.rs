@@ -1,7 +1,7 @@
 //! An SVD that stays accurate when columns differ in scale by many orders.
 
 use super::Mat;
-use super::vector::{add_scaled, dot, norm, simd};
+use super::vector::{add_scaled, dot, norm, scale, simd, unit_scale};
 use crate::context::Context;
 use crate::error::{Error, Result};
 
@@ -27,7 +27,9 @@ pub(crate) fn orthogonal_rows(
     let mut rows = matrix.clone();
     if count > 1 && width > 0 {
         let cell = |i, j| if j < width { matrix[(i, j)] } else { 0.0 };
-        let padded = Mat::from_fn(count, width.max(count), cell);
+        let mut padded = Mat::from_fn(count, width.max(count), cell);
+        let factor = unit_scale(padded.as_slice());
+        scale(padded.as_mut_slice(), factor);
         let threads = context.threads.count(count * count * width / 4);
         let left = (context.backend.left_singular_vectors(&padded, threads))
             .ok_or(Error::Numerical { step: "the singular value decomposition" })?;

@@ -35,13 +35,6 @@ pub(crate) struct Request<'a> {
     pub watch: Option<Watch<'a>>,
 }
 
-/// Which cells the columns of a block are, where a cell is target × alphas + place on the grid.
-#[derive(Clone, Copy)]
-pub(super) struct Cells {
-    pub first: usize,
-    pub stride: usize,
-}
-
 /// One thread's running sums. For each panel: `begin`, `add` for every cell, `end`.
 pub(super) struct Tally<'a> {
     pub losses: Losses,
@@ -93,8 +86,9 @@ impl<'a> Tally<'a> {
         }
     }
 
-    /// `errors` is y less the prediction, a row for each of `rows`.
-    pub fn add(&mut self, rows: &Projected, errors: &Mat, cells: Cells) {
+    /// `errors` is y less the prediction, a row for each of `rows`. Its columns are the cells from
+    /// `first` on, where a cell is target × alphas + place on the grid.
+    pub fn add(&mut self, rows: &Projected, errors: &Mat, first: usize) {
         let (score, width, alphas) = (self.request.score, errors.cols(), self.request.alphas.len());
         self.sums.reshape(2, width);
         self.sums.as_mut_slice().fill(0.0);
@@ -109,7 +103,7 @@ impl<'a> Tally<'a> {
             },
         );
         for column in 0..width {
-            let cell = cells.first + column * cells.stride;
+            let cell = first + column;
             let (square, other) = (squares[column], others[column]);
             self.losses.squares.as_mut_slice()[cell] += square;
             if score != Score::Accuracy {
@@ -123,7 +117,7 @@ impl<'a> Tally<'a> {
             return;
         }
         let place = |column: usize| {
-            let cell = cells.first + column * cells.stride;
+            let cell = first + column;
             let (target, alpha) = (cell / alphas, cell % alphas);
             let shown = self.request.watch.and_then(|watch| match watch.chosen {
                 Some(chosen) => (chosen[target] == alpha).then_some(target),

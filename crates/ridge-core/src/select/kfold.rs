@@ -2,7 +2,7 @@
 //! is a merge of those.
 
 use super::folds::Layout;
-use super::held_out::{Cells, Tally};
+use super::held_out::Tally;
 use super::sweep::{Lane, Sweep};
 use super::{Folds, Losses, Request, Score};
 use crate::context::Context;
@@ -224,7 +224,7 @@ pub(crate) fn score_solutions(
             },
         );
         tally.begin(rows);
-        tally.add(rows, errors, Cells { first: 0, stride: 1 });
+        tally.add(rows, errors, 0);
         tally.end(rows);
         Ok(())
     })?;

@@ -9,14 +9,18 @@
 //! u     = 1/n − Σ z·m·kept                          (only when the intercept is not free)
 //! ```
 
-use super::held_out::{Cells, Tally};
+use super::held_out::Tally;
 use super::{Losses, Request};
 use crate::context::Context;
 use crate::linalg::Mat;
+use crate::linalg::low_rank::low_rank;
 use crate::linalg::vector::{dot, scale, simd};
 use crate::pass::Projected;
 use crate::problem::Problem;
 use crate::spectrum::Spectrum;
+
+/// Targets share a product until it has this many columns.
+const PRODUCT_WIDTH: usize = 192;
 
 pub(super) struct Sweep<'a> {
     pub spectrum: &'a Spectrum,
@@ -24,6 +28,9 @@ pub(super) struct Sweep<'a> {
     request: Request<'a>,
     /// A row for each direction, and a column for each α.
     lost: Mat,
+    /// C and Q with `lost` = QC, when targets are many. Shrinkage is a smooth function of α, so
+    /// a few of its columns give the rest.
+    thin: Option<(Mat, Mat)>,
     /// `None` for a free intercept.
     pinned: Option<Pinned>,
 }
@@ -44,6 +51,7 @@ pub(super) struct Lane<'a> {
     /// 1 − h₀.
     pub gaps: Vec<f64>,
     scaled: Mat,
+    products: Mat,
     /// 1/(1 − h) and u, a column for each α.
     inflation: Mat,
     levers: Mat,
@@ -60,7 +68,22 @@ impl<'a> Sweep<'a> {
             forces: Mat::from_fn(spectrum.fits.rows(), count, |target, a| all[a].force(target)),
         });
         let lost = Mat::from_fn(rank, count, |k, a| all[a].lost[k]);
-        Sweep { spectrum, context: problem.context.serial(), request, lost, pinned }
+        Sweep { pinned, ..Sweep::with(problem, spectrum, request, lost) }
+    }
+
+    fn with(
+        problem: &Problem<'_>,
+        spectrum: &'a Spectrum,
+        request: Request<'a>,
+        lost: Mat,
+    ) -> Self {
+        let (rank, alphas) = (lost.rows(), lost.cols());
+        let large =
+            spectrum.fits.rows() > 1 && rank * spectrum.count * spectrum.fits.rows() > 1_000_000;
+        let break_even = rank * alphas / (rank + alphas);
+        let thin = large.then(|| low_rank(lost.transposed(), break_even * 4 / 5)).flatten();
+        let thin = thin.map(|(mixes, basis)| (mixes, basis.transposed()));
+        Sweep { spectrum, context: problem.context.serial(), request, lost, thin, pinned: None }
     }
 
     /// For rows that the spectrum has not seen, and a free intercept: e = y − Σ z·fit·kept.
@@ -72,7 +95,7 @@ impl<'a> Sweep<'a> {
         let kept = request.alphas.iter().map(|&alpha| spectrum.at(alpha).kept);
         let mut lost = Mat::from_rows(spectrum.rank(), kept).transposed();
         scale(lost.as_mut_slice(), -1.0);
-        Sweep { spectrum, context: problem.context.serial(), request, lost, pinned: None }
+        Sweep::with(problem, spectrum, request, lost)
     }
 
     /// Tallies the errors of such rows.
@@ -90,13 +113,13 @@ impl<'a> Sweep<'a> {
     /// The flops for one row, and the columns of the widest buffer.
     pub fn work(&self) -> (usize, usize) {
         let (targets, alphas) = (self.spectrum.fits.rows(), self.lost.cols());
-        ((2 * self.spectrum.rank() + 30) * (targets + 1) * alphas, targets.max(alphas))
+        ((2 * self.spectrum.rank() + 30) * (targets + 1) * alphas, alphas)
     }
 
     pub fn lane(&self) -> Lane<'a> {
-        let [residuals, scaled, inflation, levers, errors] = Default::default();
+        let [residuals, scaled, products, inflation, levers, errors] = Default::default();
         let tally = Tally::new(self.request, &self.spectrum.target_means);
-        Lane { tally, residuals, gaps: Vec::new(), scaled, inflation, levers, errors }
+        Lane { tally, residuals, gaps: Vec::new(), scaled, products, inflation, levers, errors }
     }
 
     /// Sets the lane's e₀ and 1 − h₀ by their plain formulas.
@@ -138,20 +161,61 @@ impl<'a> Sweep<'a> {
     }
 
     fn tally(&self, lane: &mut Lane<'_>, rows: &Projected) {
-        let (fits, alphas) = (&self.spectrum.fits, self.lost.cols());
+        let (fits, shrinkage) =
+            (&self.spectrum.fits, self.thin.as_ref().map_or(&self.lost, |thin| &thin.1));
+        let (rank, width) = (shrinkage.rows(), shrinkage.cols());
+        let together = (PRODUCT_WIDTH / width.max(1)).max(1);
         lane.tally.begin(rows);
-        // The shorter list is looped over, so that each product is as wide as it can be.
-        if fits.rows() <= alphas {
-            (0..fits.rows()).for_each(|target| self.one_target(lane, rows, target));
-        } else {
-            (0..alphas).for_each(|alpha| self.one_alpha(lane, rows, alpha));
+        for first in (0..fits.rows()).step_by(together) {
+            let count = together.min(fits.rows() - first);
+            lane.scaled.reshape(rank, count * width);
+            simd(
+                #[inline(always)]
+                || {
+                    for k in 0..rank {
+                        for (t, out) in lane.scaled.row_mut(k).chunks_mut(width.max(1)).enumerate()
+                        {
+                            let fit = fits[(first + t, k)];
+                            out.iter_mut()
+                                .zip(shrinkage.row(k))
+                                .for_each(|(out, lost)| *out = fit * lost);
+                        }
+                    }
+                },
+            );
+            self.context.product_into(&mut lane.products, rows.z.view(), lane.scaled.view());
+            for t in 0..count {
+                let own = lane.products.view().col_range(t * width..(t + 1) * width);
+                match &self.thin {
+                    Some((mixes, _)) => {
+                        self.context.product_into(&mut lane.errors, own, mixes.view())
+                    }
+                    None if count == 1 => std::mem::swap(&mut lane.errors, &mut lane.products),
+                    None => {
+                        lane.errors.reshape(0, width);
+                        lane.errors.append_view(own);
+                    }
+                }
+                self.complete(lane, first + t);
+                lane.tally.add(rows, &lane.errors, (first + t) * self.lost.cols());
+            }
         }
         lane.tally.end(rows);
     }
 
     fn inflate(&self, lane: &mut Lane<'_>, rows: &Projected) {
         let Lane { scaled, inflation, levers, gaps, .. } = lane;
-        scale_rows(scaled, &rows.z, None);
+        scaled.reshape(rows.z.rows(), rows.z.cols());
+        simd(
+            #[inline(always)]
+            || {
+                scaled
+                    .as_mut_slice()
+                    .iter_mut()
+                    .zip(rows.z.as_slice())
+                    .for_each(|(out, z)| *out = z * z)
+            },
+        );
         self.context.product_into(inflation, scaled.view(), self.lost.view());
         simd(
             #[inline(always)]
@@ -168,10 +232,9 @@ impl<'a> Sweep<'a> {
         );
     }
 
-    fn one_target(&self, lane: &mut Lane<'_>, rows: &Projected, target: usize) {
-        let Lane { scaled, inflation, levers, errors, residuals, .. } = lane;
-        scale_rows(scaled, &rows.z, Some(self.spectrum.fits.row(target)));
-        self.context.product_into(errors, scaled.view(), self.lost.view());
+    /// Turns Σ z·fit·lost, in the lane's errors, into the held-out error.
+    fn complete(&self, lane: &mut Lane<'_>, target: usize) {
+        let Lane { inflation, levers, errors, residuals, .. } = lane;
         simd(
             #[inline(always)]
             || {
@@ -188,30 +251,6 @@ impl<'a> Sweep<'a> {
                 }
             },
         );
-        lane.tally.add(rows, &lane.errors, Cells { first: target * self.lost.cols(), stride: 1 });
-    }
-
-    fn one_alpha(&self, lane: &mut Lane<'_>, rows: &Projected, alpha: usize) {
-        let Lane { scaled, inflation, levers, errors, residuals, .. } = lane;
-        scale_rows(scaled, &rows.z, Some(&self.lost.column(alpha)));
-        self.context.product_into(errors, scaled.view(), self.spectrum.fits.view().t());
-        let forces = self.pinned.as_ref().map(|pinned| pinned.forces.column(alpha));
-        simd(
-            #[inline(always)]
-            || {
-                for i in 0..errors.rows() {
-                    let (row, factor) = (errors.row_mut(i), inflation[(i, alpha)]);
-                    if let Some(forces) = &forces {
-                        let u = levers[(i, alpha)];
-                        row.iter_mut().zip(forces).for_each(|(error, force)| *error += u * force);
-                    }
-                    row.iter_mut()
-                        .zip(residuals.row(i))
-                        .for_each(|(e, residual)| *e = (*e + residual) * factor);
-                }
-            },
-        );
-        lane.tally.add(rows, &lane.errors, Cells { first: alpha, stride: self.lost.cols() });
     }
 }
 
@@ -225,21 +264,4 @@ impl Lane<'_> {
     pub fn into_losses(self) -> Losses {
         self.tally.losses
     }
-}
-
-/// Each row of `z` times `factors`, or else times itself.
-fn scale_rows(out: &mut Mat, z: &Mat, factors: Option<&[f64]>) {
-    out.reshape(z.rows(), z.cols());
-    simd(
-        #[inline(always)]
-        || {
-            for i in 0..z.rows() {
-                let terms = z.row(i).iter().zip(factors.unwrap_or(z.row(i)));
-                out.row_mut(i)
-                    .iter_mut()
-                    .zip(terms)
-                    .for_each(|(out, (z, factor))| *out = z * factor);
-            }
-        },
-    );
 }

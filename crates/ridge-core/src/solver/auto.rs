@@ -4,7 +4,8 @@ use super::{
     Case, Cg, Depth, Problem, Shape, Solution, Solver, by_alpha, credited, direct, dual,
     least_alpha, spectral,
 };
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::linalg::vector::smallest;
 
 /// An eigendecomposition costs more than this many Cholesky factorisations.
 const FEW_ALPHAS: usize = 8;
@@ -13,7 +14,8 @@ const FEW_ALPHAS: usize = 8;
 ///
 /// It factors XᵀX (XXᵀ when wide), by Cholesky for a few α and by eigendecomposition for many.
 /// Where the estimated error is too large it refines, or moves to the SVD of the R factor.
-/// Data that is too large for any of these goes to [`Cg`].
+/// Data that is too large for any of these goes to [`Cg`], and so does a single sparse fit where
+/// that is faster and provably as accurate.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Auto;
 
@@ -26,6 +28,12 @@ impl Solver for Auto {
         let shape = problem.shape();
         if !shape.is_direct() && problem.source.is_some() {
             return Ok(credited("cg", Cg::default().solve(problem, cases)?));
+        }
+        if problem.one_fit
+            && cg_may_pay(shape)
+            && let Some(solutions) = certified_cg(problem, cases)?
+        {
+            return Ok(credited("cg", solutions));
         }
         let by_spectrum = |cases: &[Case]| {
             let spectrum = problem.spectrum(problem.tolerance, least_alpha(cases))?;
@@ -49,6 +57,7 @@ impl Solver for Auto {
 
     fn depth(&self, shape: Shape, one_fit: bool) -> Depth {
         match shape.gram_depth() {
+            _ if one_fit && cg_may_pay(shape) => Depth::Marginals,
             Depth::Gram if one_fit && dual::rough_pays(shape) => Depth::RoughGram,
             depth => depth,
         }
@@ -57,4 +66,41 @@ impl Solver for Auto {
     fn is_plain_ridge(&self) -> bool {
         true
     }
+}
+
+/// Whether the factorisation would dwarf a few passes over the non-zeros.
+fn cg_may_pay(shape: Shape) -> bool {
+    shape.sparse && shape.side() > 1000 + 50 * shape.targets
+}
+
+/// Conjugate gradients at one α, if they reach the promise in less time than a factorisation.
+///
+/// With M scaled to a unit diagonal, its eigenvalues are at least μ = min αaⱼ/Mⱼⱼ. So the error is
+/// at most the scaled residual over μ.
+fn certified_cg(problem: &Problem<'_>, cases: &[Case]) -> Result<Option<Vec<Solution>>> {
+    const ATTAINABLE: f64 = 5e-15;
+    let (shape, shifts) = (problem.shape(), problem.shifts(cases[0].alpha));
+    let diagonal: Vec<f64> =
+        problem.squares().iter().zip(&shifts).map(|(square, shift)| square + shift).collect();
+    let tolerance =
+        problem.tolerance * smallest(shifts.iter().zip(&diagonal).map(|(shift, all)| shift / all));
+    if tolerance < ATTAINABLE || shifts.contains(&0.0) {
+        return Ok(None);
+    }
+    let stored = problem.rows("")?.source.sparse_row_length().unwrap_or(shape.features);
+    let step_flops = 100 * (shape.rows * stored + shape.features) * cases.len();
+    let max_iterations = Some(shape.side().pow(3) / 3 / step_flops);
+    let solutions = match (Cg { tolerance, max_iterations }).solve(problem, cases) {
+        Err(Error::NotConverged { .. }) => return Ok(None),
+        other => other?,
+    };
+    // The residual was relative to Xᵀy, and the promise, ten times the tolerance, is relative to β.
+    for (case, solution) in cases.iter().zip(&solutions) {
+        let right: f64 =
+            problem.cross(case.target)?.iter().zip(&diagonal).map(|(b, m)| b * b / m).sum();
+        if right.sqrt() > 10.0 * problem.standard_norm(&solution.coefficients) {
+            return Ok(None);
+        }
+    }
+    Ok(Some(solutions))
 }
