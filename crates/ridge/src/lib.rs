@@ -139,3 +139,8 @@ pub fn backends() -> Vec<Arc<dyn Backend>> {
 pub fn backend_named(name: &str) -> Option<Arc<dyn Backend>> {
     backends().into_iter().find(|backend| backend.name() == name)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/extending.md")]
+struct Manual;
