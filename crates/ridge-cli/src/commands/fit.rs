@@ -1,0 +1,237 @@
+//! `ridge fit`
+
+use anyhow::{Result, bail, ensure};
+use clap::ValueEnum;
+use ridge::{Analysis, Grid};
+use ridge_cli::ModelFile;
+use ridge_cli::summary::Summary;
+use serde::Serialize;
+
+use crate::args::{Fit, PlotKind, Select};
+use crate::console::Console;
+use crate::failure::{self, Usage};
+use crate::fitting::held_out::HeldOut;
+use crate::fitting::path::Path;
+use crate::fitting::statistics::{self, Statistics};
+use crate::fitting::{self, Job};
+use crate::output;
+use crate::plot::{self, Chart, charts};
+use crate::view::document::Document;
+use crate::view::report::{self, Figure};
+use crate::view::summary::{self, Limits};
+use crate::view::text::counted;
+
+const LEARNING_POINTS: usize = 10;
+const REPORT_LIMITS: Limits = Limits { targets: 20, coefficients: 2000 };
+
+pub fn run(args: &Fit, console: &Console) -> Result<()> {
+    let outputs = [("-o", &args.output), ("--report", &args.report), ("--plot", &args.plot)];
+    output::check(&[&args.table.data], &outputs)?;
+    fitting::with_job((&args.table, &args.model, Some(&args.penalty)), console, |job| {
+        Fitted::new(args, job, console)?.deliver(console)
+    })
+}
+
+struct Fitted<'a> {
+    args: &'a Fit,
+    job: &'a Job<'a>,
+    analysis: Analysis<'a>,
+    held_out: Option<HeldOut>,
+    summary: Summary,
+    statistics: Vec<Statistics>,
+}
+
+/// What `--json` prints.
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    summary: &'a Summary,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    curve: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    statistics: &'a [Statistics],
+}
+
+impl<'a> Fitted<'a> {
+    fn new(args: &'a Fit, job: &'a Job<'a>, console: &Console) -> Result<Self> {
+        let analysis = job.ridge.analyze(job.rows)?;
+        if let Some(selection) = &analysis.model().selection {
+            if let Some(option) = args.penalty.grid.option()
+                && selection.at_edge
+                && selection.alphas.len() > 1
+            {
+                console.notice(format!(
+                    "the best penalty is at the edge of the grid; widen {option}, or leave it out"
+                ));
+            }
+            if selection.unscored_rows > 0 {
+                let rows = counted(selection.unscored_rows, "row");
+                console.notice(format!(
+                    "left out of the score: {rows} that no other rows can predict"
+                ));
+            }
+        }
+        // Plain JSON of a regression is complete without a further pass.
+        let encoding = job.encoding();
+        let with_sample = args.output.is_some() || args.report.is_some() || args.plot.is_some();
+        let plain = args.listing.json && !encoding.log_target() && encoding.classes().is_none();
+        let held_out = if plain && !with_sample {
+            None
+        } else {
+            HeldOut::gather(job, &analysis, with_sample)?
+        };
+        let scores = held_out.as_ref().map(|held_out| held_out.scores.clone());
+        let summary = fitting::summarise(job, &analysis, &args.penalty, scores)?;
+        let mut statistics = Vec::new();
+        if args.stats {
+            statistics = statistics::compute(job, &analysis, args.penalty.noise_variance)?;
+        }
+        Ok(Fitted { args, job, analysis, held_out, summary, statistics })
+    }
+
+    /// Everything is made before any file is touched, and the model is written last.
+    fn deliver(&self, console: &Console) -> Result<()> {
+        let (args, mut files) = (self.args, Vec::new());
+        if args.plot.is_some() || args.report.is_some() {
+            console.working("drawing");
+            plot::note_omissions(self.job, console);
+        }
+        if let Some(path) = &args.plot {
+            files.push((path, plot::picture(&self.plot()?, path)?));
+        }
+        if let Some(path) = &args.report {
+            files.push((path, self.report(console)?.into_bytes()));
+        }
+        if let Some(path) = &args.output {
+            let intervals = self.held_out.as_ref().and_then(HeldOut::intervals);
+            let file =
+                ModelFile::new(self.summary.clone(), self.job.encoding().clone(), intervals)?;
+            files.push((path, file.to_json().into_bytes()));
+        }
+        console.stop();
+        files.iter().try_for_each(|(path, bytes)| output::bytes(Some(path), bytes))?;
+        if files.iter().any(|(path, _)| output::is_stdout(Some(path))) {
+            return Ok(());
+        }
+        if args.listing.json {
+            let curve = self.analysis.model().selection.as_ref().map(|selection| {
+                let scores: Vec<_> = selection.scores.iter_rows().collect();
+                serde_json::json!({"alphas": selection.alphas, "scores": scores})
+            });
+            return output::json(
+                None,
+                &Json { summary: &self.summary, curve, statistics: &self.statistics },
+            );
+        }
+        let mut page = Document::default();
+        page.heading(summary::title(&self.summary, self.job.encoding()));
+        self.describe(&mut page, Limits::terminal(args.listing.all));
+        output::bytes(None, page.text())
+    }
+
+    fn describe(&self, page: &mut Document, limits: Limits) {
+        summary::fit(page, &self.summary, self.job.encoding(), limits);
+        summary::statistics(page, &self.statistics, limits);
+    }
+
+    /// The charts of one kind: none if it does not apply to this fit.
+    fn charts(&self, kind: PlotKind) -> Result<Vec<Chart>> {
+        let (job, analysis, penalty) = (self.job, &self.analysis, &self.args.penalty);
+        let model = analysis.model();
+        let selection = model.selection.as_ref().filter(|selection| selection.alphas.len() > 1);
+        Ok(match kind {
+            PlotKind::Fit => charts::fit(job, analysis)?,
+            PlotKind::Validation => {
+                selection.map_or(Vec::new(), |s| charts::validation(job, model, s))
+            }
+            PlotKind::Residuals => {
+                self.held_out.iter().flat_map(|h| charts::residuals(job, h)).collect()
+            }
+            PlotKind::Path => {
+                let grid =
+                    selection.map_or(Grid::auto(), |s| Grid::alphas(s.alphas.iter().copied()));
+                let path = Path::along(&grid, job, analysis)?;
+                charts::path(job, &path, &analysis.feature_scales(), Some(model))
+            }
+            // It draws rows at random, which would flatter grouped rows or a time series.
+            PlotKind::Learning
+                if penalty.groups.is_some() || penalty.select() == Some(Select::Forward) =>
+            {
+                Vec::new()
+            }
+            PlotKind::Learning => {
+                let ridge = match penalty.fixed() {
+                    Some(_) => job.ridge.clone(),
+                    None => job.ridge.clone().penalty(ridge::Penalty::Alphas(model.alphas.clone())),
+                };
+                let curve = ridge.learning_curve(job.rows, LEARNING_POINTS, penalty.seed)?;
+                vec![charts::learning(job, &curve)]
+            }
+        })
+    }
+
+    fn plot(&self) -> Result<Vec<Chart>> {
+        if let Some(kind) = self.args.plot_kind {
+            let charts = self.charts(kind)?;
+            let needs = match kind {
+                PlotKind::Fit => "a model of one numeric column; name one in --features",
+                PlotKind::Validation => "a penalty that is chosen from a grid, not given",
+                PlotKind::Residuals => "a numeric target, and rows that can be held out",
+                PlotKind::Path | PlotKind::Learning => "a fit without --groups or --select forward",
+            };
+            ensure!(!charts.is_empty(), Usage(format!("this --plot-kind needs {needs}")));
+            return Ok(charts);
+        }
+        for &kind in PlotKind::value_variants() {
+            let charts = self.charts(kind)?;
+            if !charts.is_empty() {
+                return Ok(charts);
+            }
+        }
+        bail!("there is nothing to plot")
+    }
+
+    fn report(&self, console: &Console) -> Result<String> {
+        // Without a spectrum each of the learning curve's hundred fits is an iterative solve.
+        let affordable = self.summary.targets[0].df.is_some() || self.args.model.positive;
+        let kinds = PlotKind::value_variants()
+            .iter()
+            .filter(|&&kind| affordable || kind != PlotKind::Learning);
+        let mut figures = Vec::new();
+        for &kind in kinds {
+            match self.charts(kind) {
+                Ok(charts) => figures.extend(
+                    charts.into_iter().map(|chart| Figure { chart, caption: caption(kind) }),
+                ),
+                Err(error) => {
+                    let cause = failure::reworded(error, self.job.table);
+                    console.notice(format!("the report leaves out a plot: {cause:#}"));
+                }
+            }
+        }
+        let mut page = Document::default();
+        self.describe(&mut page, REPORT_LIMITS);
+        let title = summary::title(&self.summary, self.job.encoding());
+        report::page(&title, &page, &console.notices(), &figures)
+    }
+}
+
+fn caption(kind: PlotKind) -> &'static str {
+    match kind {
+        PlotKind::Fit => {
+            "Where the curves part, the penalty has overruled what least squares read into the data."
+        }
+        PlotKind::Validation => {
+            "The dashed line marks the choice. Where the curve is flat, the exact penalty matters little."
+        }
+        PlotKind::Residuals => {
+            "Each row is predicted by a fit that left it out. A bend suggests --poly, and a widening fan --log-target."
+        }
+        PlotKind::Path => {
+            "Coefficients shrink as the penalty grows. Those that move early are the ones that the data settles least."
+        }
+        PlotKind::Learning => {
+            "A gap between held-out and training error that is still closing means that more rows would help."
+        }
+    }
+}

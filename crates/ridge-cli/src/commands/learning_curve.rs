@@ -1,0 +1,55 @@
+//! `ridge learning-curve`
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use crate::args::{LearningCurve, Select};
+use crate::console::Console;
+use crate::failure::Usage;
+use crate::plot::{self, charts};
+use crate::view::csv;
+use crate::{fitting, output};
+
+pub fn run(args: &LearningCurve, console: &Console) -> Result<()> {
+    let out = &args.curve;
+    output::check(&[&args.table.data], &[("-o", &out.output), ("--plot", &out.plot)])?;
+    let problem =
+        "a learning curve draws rows at random, so it cannot honour --groups or --select forward";
+    let at_random = args.penalty.groups.is_none() && args.penalty.select() != Some(Select::Forward);
+    ensure!(at_random, Usage(problem.into()));
+    fitting::with_job((&args.table, &args.model, Some(&args.penalty)), console, |job| {
+        if job.encoding().log_target() {
+            console.notice("the learning curve's errors are those of ln y");
+        }
+        let curve = job.ridge.learning_curve(job.rows, args.points, args.penalty.seed)?;
+        if let Some(file) = &out.plot {
+            output::bytes(Some(file), plot::picture(&[charts::learning(job, &curve)], file)?)?;
+        }
+        console.stop();
+        let ridge::LearningCurve { rows, ridge, least_squares } = &curve;
+        if out.json {
+            let errors =
+                |errors: &ridge::Errors| json!({"train": errors.train, "test": errors.test});
+            let curve = json!({"rows": rows, "ridge": errors(ridge), "least_squares": errors(least_squares)});
+            return output::json(out.output.as_deref(), &curve);
+        }
+        csv::write(out.output.as_deref(), |csv| {
+            csv.header([
+                "rows",
+                "ridge_train",
+                "ridge_test",
+                "least_squares_train",
+                "least_squares_test",
+            ])?;
+            for (k, size) in rows.iter().enumerate() {
+                csv.text(&size.to_string())?;
+                for errors in [&ridge.train, &ridge.test, &least_squares.train, &least_squares.test]
+                {
+                    csv.number(errors[k])?;
+                }
+                csv.end_row()?;
+            }
+            Ok(())
+        })
+    })
+}

@@ -1,0 +1,56 @@
+//! `ridge score`
+
+use anyhow::{Context, Result};
+use ridge_table::Purpose;
+
+use super::saved;
+use crate::args::Score;
+use crate::console::Console;
+use crate::fitting::tally::Tally;
+use crate::output;
+use crate::view::document::Document;
+use crate::view::summary::{self, Limits};
+use crate::view::text::counted;
+
+pub fn run(args: &Score, console: &Console) -> Result<()> {
+    let file = saved::load(&args.applied.model)?;
+    let (encoding, intervals) = (file.encoding(), saved::intervals(&args.applied, &file, console)?);
+    let (purpose, progress) =
+        (Purpose::Score { weights: args.weights.as_deref() }, console.reading());
+    let inputs = saved::open(&args.applied, &file, purpose, &progress)?;
+
+    let (mut tally, mut inside) = (None, vec![0_usize; intervals.len()]);
+    saved::each_batch(inputs, &file, console, |batch, predictions| {
+        let y = batch.y().context("the table has no target")?;
+        let observed = |i: usize| (0..y.cols()).map(move |t| y.get(i, t));
+        let tally = tally.get_or_insert_with(|| Tally::new(encoding, observed(0)));
+        for (i, row) in predictions.iter_rows().enumerate() {
+            let (line, weight) = (batch.line(i), batch.weight(i));
+            match encoding.classes() {
+                Some(_) => tally.add_class(line, weight, y.get(i, 0) as usize, row),
+                None => tally.add_numbers(line, weight, observed(i).zip(row.iter().copied())),
+            }
+            for (t, interval) in intervals.iter().enumerate() {
+                let [lower, upper] = interval(row[t]);
+                inside[t] += usize::from((lower..=upper).contains(&y.get(i, t)));
+            }
+        }
+        Ok(())
+    })?;
+    let scores = tally.unwrap_or_default().finish(encoding, &Ok)?;
+    let data = args.applied.data.display();
+    let mut scores = scores.with_context(|| format!("{data}: no row has a target to score"))?;
+    for (errors, inside) in scores.targets.iter_mut().zip(inside) {
+        errors.coverage = Some(inside as f64 / scores.rows as f64);
+    }
+
+    console.stop();
+    if args.listing.json {
+        return output::json(None, &scores);
+    }
+    let (mut page, limits) = (Document::default(), Limits::terminal(args.listing.all));
+    page.heading(format!("Scores on {} of {data}", counted(scores.rows, "row")));
+    summary::scores(&mut page, &scores, limits);
+    summary::worst(&mut page, &scores, limits);
+    output::bytes(None, page.text())
+}

@@ -1,0 +1,74 @@
+//! Notices and progress, on standard error.
+
+use std::io::{IsTerminal, Write};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use crate::view::text::printable;
+
+/// Work that ends sooner than this shows no bar.
+const PATIENCE: Duration = Duration::from_millis(400);
+const REDRAW: Duration = Duration::from_millis(100);
+
+pub struct Console {
+    bar: ProgressBar,
+    quiet: bool,
+    notices: Mutex<Vec<String>>,
+}
+
+impl Console {
+    pub fn new(quiet: bool) -> Self {
+        let bar = ProgressBar::hidden();
+        if !quiet && std::io::stderr().is_terminal() {
+            let bar = bar.clone();
+            std::thread::spawn(move || {
+                std::thread::sleep(PATIENCE);
+                if !bar.is_finished() {
+                    bar.set_draw_target(ProgressDrawTarget::stderr());
+                    bar.enable_steady_tick(REDRAW);
+                }
+            });
+        }
+        Console { bar, quiet, notices: Mutex::default() }
+    }
+
+    /// Starts the bar for a file, and returns the callback that moves it.
+    pub fn reading(&self) -> impl Fn(u64, u64) + Sync {
+        self.style("reading {wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left");
+        |done, total| {
+            self.bar.set_length(total);
+            self.bar.set_position(done);
+        }
+    }
+
+    /// Names work whose length is not known.
+    pub fn working(&self, what: &'static str) {
+        self.bar.set_message(what);
+        self.style("{spinner} {msg}, {elapsed}");
+    }
+
+    fn style(&self, template: &str) {
+        self.bar.set_style(ProgressStyle::with_template(template).expect("a valid template"));
+    }
+
+    /// Clears the bar for good. Call it before results are printed.
+    pub fn stop(&self) {
+        self.bar.finish_and_clear();
+    }
+
+    pub fn notice(&self, text: impl AsRef<str>) {
+        let text = printable(text.as_ref()).into_owned();
+        if !self.quiet {
+            // A closed standard error is no reason to stop.
+            let _ = self.bar.suspend(|| writeln!(std::io::stderr(), "note: {text}"));
+        }
+        self.notices.lock().unwrap_or_else(PoisonError::into_inner).push(text);
+    }
+
+    /// The notices so far.
+    pub fn notices(&self) -> Vec<String> {
+        self.notices.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}

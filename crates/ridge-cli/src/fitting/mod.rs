@@ -1,0 +1,138 @@
+//! From options and a table to the library's calls, and from its answers to a summary.
+
+pub mod held_out;
+pub mod path;
+pub mod statistics;
+mod summarise;
+pub mod tally;
+
+use anyhow::{Result, ensure};
+use ridge::{Analysis, ClassWeights, Classes, Criterion, Folds, Ridge, Rows};
+use ridge_table::{Encoding, Training};
+
+pub use self::summarise::{score_name, summarise};
+use crate::args::{ModelArgs, PenaltyArgs, Select, TableArgs};
+use crate::console::Console;
+use crate::failure::{self, Usage};
+
+const FOLDS: usize = 5;
+
+/// A table that has been read, and a fit that is set up for it.
+pub struct Job<'a> {
+    pub table: &'a Training,
+    /// The table, with classes as ±1 targets.
+    pub rows: &'a dyn Rows,
+    pub ridge: Ridge,
+    pub model: &'a ModelArgs,
+    pub balanced: bool,
+    /// The number of folds, once a criterion has some.
+    folds: Option<usize>,
+    grouped: bool,
+}
+
+/// Reads the table and hands `work` the job. Without `penalty`, no rule for the penalty is set.
+pub fn with_job(
+    (table, model, penalty): (&TableArgs, &ModelArgs, Option<&PenaltyArgs>),
+    console: &Console,
+    work: impl FnOnce(&Job<'_>) -> Result<()>,
+) -> Result<()> {
+    penalty.map_or(Ok(()), PenaltyArgs::check)?;
+    let (ridge, balanced) = (model.ridge()?, table.balanced);
+    let options = table.options(penalty.and_then(|penalty| penalty.groups.as_deref()));
+    let table = &Training::read(&table.data, &options, &console.reading())?;
+    table.notices().iter().for_each(|notice| console.notice(notice));
+    console.working("fitting");
+
+    let encoding = table.encoding();
+    let needs_classes = |option: &str| {
+        Usage(format!("{option} is for classifiers; add --classify if the target holds classes"))
+    };
+    let by_accuracy = penalty.is_some_and(|penalty| penalty.score() == ridge::Score::Accuracy);
+    ensure!(!balanced || encoding.classes().is_some(), needs_classes("--balanced"));
+    ensure!(!by_accuracy || encoding.classes().is_some(), needs_classes("--score accuracy"));
+
+    let mut ridge = ridge.scale_groups(encoding.indicator_groups());
+    if !table.unpenalized().is_empty() {
+        let mut factors = vec![1.0; encoding.features()];
+        table.unpenalized().iter().for_each(|&j| factors[j] = 0.0);
+        ridge = ridge.penalty_factors(factors);
+    }
+    let run = || {
+        let weights = if balanced { ClassWeights::Balanced } else { ClassWeights::Equal };
+        let classes = encoding.classes().map(|names| Classes::new(table, names.len(), weights));
+        let classes = classes.transpose()?;
+        let rows = classes.as_ref().map_or(table as &dyn Rows, |classes| classes);
+        let job = Job { table, rows, ridge, model, balanced, folds: None, grouped: false };
+        work(&if let Some(penalty) = penalty { job.with_rule(penalty)? } else { job })
+    };
+    run().map_err(|error| failure::reworded(error, table))
+}
+
+impl Job<'_> {
+    fn with_rule(mut self, args: &PenaltyArgs) -> Result<Self> {
+        let ridge = (self.ridge.clone().grid(args.candidates()).score(args.score()))
+            .one_standard_error(args.one_se)
+            .alpha_per_target(args.alpha_per_target);
+        let groups = self.table.groups()?;
+        self.grouped = groups.is_some();
+        let units = groups.iter().flatten().max().map_or(self.rows.rows(), |last| last + 1);
+        let mut folds =
+            |most: usize| *self.folds.insert(args.folds.unwrap_or(most.clamp(2, FOLDS)));
+        let criterion = match (args.select(), args.fixed()) {
+            (Some(Select::Loo), _) => Criterion::LeaveOneOut,
+            (Some(Select::Gcv), _) => Criterion::Gcv,
+            (Some(Select::Evidence), _) => Criterion::Evidence,
+            (Some(Select::Forward), _) => Criterion::KFold(Folds::forward(folds(units - 1))),
+            (None, Some(penalty)) => return Ok(Job { ridge: ridge.penalty(penalty), ..self }),
+            (None, None) if !self.model.positive => return Ok(Job { ridge, ..self }),
+            (Some(Select::Kfold) | None, _) => Criterion::KFold(match groups {
+                Some(groups) => Folds::grouped(folds(units), groups),
+                None => Folds::shuffled(folds(units), args.seed),
+            }),
+        };
+        Ok(Job { ridge: ridge.criterion(criterion), ..self })
+    }
+
+    pub fn encoding(&self) -> &Encoding {
+        self.table.encoding()
+    }
+
+    /// The name of each linear function: its target, or `target=class`.
+    pub fn output_names(&self) -> Vec<String> {
+        let targets = self.encoding().targets();
+        let Some(classes) = self.encoding().classes() else { return targets.to_vec() };
+        let fitted = &classes[classes.len() - self.rows.targets()..];
+        fitted.iter().map(|class| format!("{}={class}", targets[0])).collect()
+    }
+
+    /// A value on the scale that was fitted, in the target's own units.
+    pub fn in_units(&self, value: f64) -> f64 {
+        if self.encoding().log_target() { value.exp() } else { value }
+    }
+
+    /// How [`Analysis::held_out`] holds rows out.
+    pub fn held_out_method(&self, analysis: &Analysis<'_>) -> String {
+        let criterion = analysis.model().selection.as_ref().map(|selection| selection.criterion);
+        let folds = self.folds.unwrap_or(self.rows.rows().clamp(2, FOLDS));
+        let method = match criterion {
+            Some("forward") => format!("{folds} forward splits"),
+            _ if self.grouped => format!("{folds}-fold, by group"),
+            Some("kfold") => format!("{folds}-fold"),
+            _ if analysis.df().is_ok() => "leave-one-out".into(),
+            _ => format!("{folds}-fold"),
+        };
+        if self.balanced { method + ", classes balanced" } else { method }
+    }
+}
+
+/// `None` for a figure that this kind of fit does not have.
+fn if_available<T>(figure: ridge::Result<T>) -> ridge::Result<Option<T>> {
+    match figure {
+        Err(ridge::Error::NoSpectrum { .. }) => Ok(None),
+        figure => figure.map(Some),
+    }
+}
+
+fn finite(value: f64) -> Option<f64> {
+    value.is_finite().then_some(value)
+}

@@ -1,0 +1,88 @@
+//! Collects the figures of a fit.
+
+use anyhow::{Context, Result};
+use ridge::{Analysis, Score};
+use ridge_cli::summary::{Scores, Selection, Summary, Target};
+
+use super::tally::Tally;
+use super::{Job, finite, if_available};
+use crate::args::PenaltyArgs;
+
+/// Under `--log-target`, `cv_mse` comes from `held_out`, which alone is in y's units.
+pub fn summarise(
+    job: &Job<'_>,
+    analysis: &Analysis<'_>,
+    args: &PenaltyArgs,
+    held_out: Option<Scores>,
+) -> Result<Summary> {
+    let (model, names) = (analysis.model(), job.encoding().feature_names());
+    let by_name = |values: &[f64]| names.iter().cloned().zip(values.iter().copied()).collect();
+    let (lambdas, df) = (model.lambdas(), if_available(analysis.df())?);
+    let training = training_errors(job, analysis)?;
+    let cv_mse = |t: usize| {
+        let selection = model.selection.as_ref()?;
+        let mse = finite(selection.mse.row(t)[selection.chosen[t]])?;
+        if job.encoding().log_target() { held_out.as_ref()?.targets[t].mse } else { Some(mse) }
+    };
+    let target = |(t, name): (usize, String)| Target {
+        name,
+        alpha: model.alphas[t],
+        lambda: lambdas[t],
+        intercept: model.intercepts[t],
+        df: df.as_ref().and_then(|df| finite(df[t])),
+        mse: training[t].0,
+        r2: training[t].1,
+        cv_mse: cv_mse(t),
+        coefficients: by_name(model.coefficients.row(t)),
+    };
+    let selection = model.selection.as_ref().filter(|_| args.fixed().is_none());
+    Ok(Summary {
+        rows: model.rows,
+        weight: model.weight,
+        backend: model.backend.clone(),
+        solver: model.solver.clone(),
+        standardized: !job.model.no_standardize,
+        intercept_mode: job.model.intercept.clone(),
+        selection: selection.map(|selection| Selection {
+            criterion: selection.criterion.into(),
+            score: score_name(selection).into(),
+            one_se: args.one_se,
+        }),
+        targets: job.output_names().into_iter().enumerate().map(target).collect(),
+        standard_deviations: by_name(&analysis.feature_scales()),
+        held_out,
+    })
+}
+
+pub fn score_name(selection: &ridge::Selection) -> &'static str {
+    match selection.score {
+        _ if selection.criterion == "evidence" => "log evidence",
+        Score::Mse => "mse",
+        Score::Mae => "mae",
+        Score::R2 => "r2",
+        Score::Accuracy => "accuracy",
+    }
+}
+
+/// Each target's MSE and R² in its own units. Only `--log-target` needs a pass for them.
+fn training_errors(
+    job: &Job<'_>,
+    analysis: &Analysis<'_>,
+) -> Result<Vec<(Option<f64>, Option<f64>)>> {
+    if !job.encoding().log_target() {
+        let pairs = analysis.mse()?.into_iter().zip(analysis.r2()?);
+        return Ok(pairs.map(|(mse, r2)| (finite(mse), finite(r2))).collect());
+    }
+    let mut tally = Tally::new(job.encoding(), analysis.target_means().iter().map(|y| y.exp()));
+    job.rows.replay(&mut |batch| {
+        for (i, predicted) in
+            job.ridge.predict(analysis.model(), batch.x())?.iter_rows().enumerate()
+        {
+            let pair = |(t, fit): (usize, &f64)| (batch.y().get(i, t).exp(), fit.exp());
+            tally.add_numbers(0, batch.weight(i), predicted.iter().enumerate().map(pair));
+        }
+        Ok(())
+    })?;
+    let scores = tally.finish(job.encoding(), &Ok)?.context("there are no rows")?;
+    Ok(scores.targets.iter().map(|errors| (errors.mse, errors.r2)).collect())
+}

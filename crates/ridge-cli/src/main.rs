@@ -1,0 +1,25 @@
+//! The `ridge` command.
+//!
+//! `args` checks the arguments, `commands` has a module for each subcommand, `fitting` calls the
+//! library, and `view`, `plot` and `output` present what it found.
+
+mod args;
+mod commands;
+mod console;
+mod failure;
+mod fitting;
+mod output;
+mod plot;
+mod view;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    let cli = args::Cli::parse();
+    let console = console::Console::new(cli.quiet);
+    let outcome = commands::run(&cli, &console);
+    console.stop();
+    outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
+}

@@ -1,0 +1,182 @@
+//! The model file: versioned JSON whose numbers round-trip bit for bit.
+
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::Path;
+
+use ridge::{Features, Intervals, Mat, Model};
+use ridge_table::Encoding;
+use serde::{Deserialize, Serialize};
+
+use crate::summary::Summary;
+
+const FORMAT: &str = "ridge-model";
+const VERSION: u64 = 1;
+
+/// Why a model file was refused.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LoadError {
+    /// The system could not read it.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// It is some other kind of file.
+    #[error("this is not a model file; `ridge fit DATA --target COLUMN -o model.json` writes one")]
+    NotAModel,
+    /// A later release wrote it, in this version of the format.
+    #[error(
+        "this model file has version {0}, and this ridge reads up to version {VERSION}; \
+         upgrade to the newer ridge that wrote it, or fit the model again"
+    )]
+    Newer(u64),
+    /// It is cut short, or its parts do not fit together.
+    #[error("the model file is damaged: {0}; fit the model again")]
+    Damaged(String),
+}
+
+fn damaged(cause: impl ToString) -> LoadError {
+    LoadError::Damaged(cause.to_string())
+}
+
+/// A fitted model with all that is needed to read new tables and predict from them.
+#[derive(Clone, Debug)]
+pub struct ModelFile {
+    contents: Contents,
+    model: Model,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Contents {
+    format: String,
+    version: u64,
+    #[serde(flatten)]
+    summary: Summary,
+    encoding: Encoding,
+    intervals: Option<Intervals>,
+}
+
+/// What every version has, and is read before the rest.
+#[derive(Deserialize)]
+struct Stamp {
+    format: Option<serde_json::Value>,
+    version: Option<serde_json::Value>,
+}
+
+impl ModelFile {
+    /// Puts a model file together, if the parts agree on the features and targets.
+    pub fn new(
+        summary: Summary,
+        encoding: Encoding,
+        intervals: Option<Intervals>,
+    ) -> Result<Self, LoadError> {
+        let (format, version) = (FORMAT.into(), VERSION);
+        Self::checked(Contents { format, version, summary, encoding, intervals })
+    }
+
+    /// Reads and checks a file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, LoadError> {
+        // A table given by mistake may be huge, so its start is looked at first.
+        let (mut file, mut bytes) = (BufReader::new(File::open(path)?), Vec::new());
+        file.by_ref().take(4096).read_to_end(&mut bytes)?;
+        if !without_mark(&bytes).trim_ascii_start().starts_with(b"{") {
+            return Err(LoadError::NotAModel);
+        }
+        file.read_to_end(&mut bytes)?;
+        Self::from_json(&bytes)
+    }
+
+    /// Reads and checks the contents of a file.
+    pub fn from_json(json: &[u8]) -> Result<Self, LoadError> {
+        let json = without_mark(json);
+        let stamp: Stamp = serde_json::from_slice(json).map_err(damaged)?;
+        if stamp.format.is_none_or(|format| format != FORMAT) {
+            return Err(LoadError::NotAModel);
+        }
+        match stamp.version.and_then(|version| version.as_u64()) {
+            Some(VERSION) => Self::checked(serde_json::from_slice(json).map_err(damaged)?),
+            Some(newer) if newer > VERSION => Err(LoadError::Newer(newer)),
+            _ => Err(damaged("it has no valid version")),
+        }
+    }
+
+    fn checked(contents: Contents) -> Result<Self, LoadError> {
+        let Contents { summary, encoding, .. } = &contents;
+        let targets = match encoding.classes() {
+            Some([_, _]) => 1,
+            Some(classes) => classes.len(),
+            None => encoding.targets().len(),
+        };
+        if summary.targets.len() != targets {
+            return Err(damaged("its targets are not those of its encoding"));
+        }
+        if summary.targets.iter().any(|target| target.coefficients.len() != encoding.features()) {
+            return Err(damaged("it does not have one coefficient for each feature"));
+        }
+        // Coefficients go by name, as tools that rewrite JSON may sort its keys.
+        let names = encoding.feature_names();
+        let mut values = Vec::new();
+        for target in &summary.targets {
+            for name in &names {
+                let missing = || damaged(format!("it has no coefficient for {name:?}"));
+                values.push(*target.coefficients.get(name).ok_or_else(missing)?);
+            }
+        }
+        let coefficients = Mat::from_vec(targets, names.len(), values).map_err(damaged)?;
+        let intercepts = summary.targets.iter().map(|target| target.intercept).collect();
+        let mut model = Model::new(coefficients, intercepts).map_err(damaged)?;
+        model.alphas = summary.targets.iter().map(|target| target.alpha).collect();
+        (model.solver, model.backend) = (summary.solver.clone(), summary.backend.clone());
+        (model.rows, model.weight) = (summary.rows, summary.weight);
+        Ok(ModelFile { contents, model })
+    }
+
+    /// The contents of the file.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(&self.contents).expect("every key is a string") + "\n"
+    }
+
+    /// The figures of the fit, and the coefficients by name.
+    pub fn summary(&self) -> &Summary {
+        &self.contents.summary
+    }
+
+    /// How a table's columns become features: what [`ridge_table::Inputs`] needs.
+    pub fn encoding(&self) -> &Encoding {
+        &self.contents.encoding
+    }
+
+    /// The linear model. It predicts ln y if [`Encoding::log_target`] says so.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// Predicts rows × targets, in the targets' own units. For a classifier these are scores,
+    /// which [`ridge::class_of`] turns into an index into [`Encoding::classes`].
+    pub fn predict(&self, x: &Features<'_>) -> ridge::Result<Mat> {
+        let mut predictions = self.model.predict(x)?;
+        if self.encoding().log_target() {
+            predictions.as_mut_slice().iter_mut().for_each(|value| *value = value.exp());
+        }
+        Ok(predictions)
+    }
+
+    /// For a target, the function from a prediction to the ends of the interval that held `level`
+    /// of the held-out rows. `None` for a classifier, or if no row could be held out.
+    pub fn interval(
+        &self,
+        target: usize,
+        level: f64,
+    ) -> ridge::Result<Option<impl Fn(f64) -> [f64; 2] + use<>>> {
+        let Some(intervals) = &self.contents.intervals else { return Ok(None) };
+        let (offsets, log) = (intervals.bounds(target, level)?, self.encoding().log_target());
+        Ok(Some(move |prediction: f64| {
+            <[f64; 2]>::from(offsets)
+                .map(|d| if log { prediction * d.exp() } else { prediction + d })
+        }))
+    }
+}
+
+/// Editors on Windows put a byte order mark first.
+fn without_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}

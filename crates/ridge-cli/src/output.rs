@@ -1,0 +1,91 @@
+//! Where results go: standard output, or files that appear whole or not at all.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use atomic_write_file::AtomicWriteFile;
+use same_file::Handle;
+use serde::Serialize;
+
+use crate::failure::Usage;
+
+/// Refuses, before any work is done, outputs that would overwrite an input or each other, or
+/// that have no folder to go in. Each output comes with its option.
+pub fn check(inputs: &[&Path], outputs: &[(&str, &Option<PathBuf>)]) -> Result<()> {
+    let mut taken = Vec::new();
+    for (option, path) in outputs.iter().filter_map(|(option, path)| Some((option, path.as_ref()?)))
+    {
+        let refuse = |problem: &str| Usage(format!("{option} {}: {problem}", path.display()));
+        ensure!(!path.is_dir(), refuse("this is a folder; name a file"));
+        let overwrites = path.is_file() && inputs.iter().any(|input| is_same(input, path));
+        ensure!(!overwrites, refuse("this would overwrite an input; choose another name"));
+        let place = resolve(path).map_err(|_| refuse("its folder does not exist; create it"))?;
+        ensure!(!taken.contains(&place), refuse("another output goes there; choose another name"));
+        taken.push(place);
+    }
+    Ok(())
+}
+
+fn is_same(input: &Path, output: &Path) -> bool {
+    let input = match input {
+        _ if input == "-" => Handle::stdin(),
+        // Opening a named pipe just to look would end it for its writer.
+        _ if !input.is_file() => return false,
+        _ => Handle::from_path(input),
+    };
+    matches!((input, Handle::from_path(output)), (Ok(input), Ok(output)) if input == output)
+}
+
+/// The file that a path leads to, whether or not it exists yet.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().or_else(|missing| {
+        let path = std::path::absolute(path)?;
+        let (folder, name) = path.parent().zip(path.file_name()).ok_or(missing)?;
+        Ok(folder.canonicalize()?.join(name))
+    })
+}
+
+/// Whether a result goes to standard output: it has no path, or `-`.
+pub fn is_stdout(path: Option<&Path>) -> bool {
+    path.is_none_or(|path| path == "-")
+}
+
+/// Lets `fill` write a result. A file replaces the old one only once it is complete.
+pub fn write(path: Option<&Path>, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    fn buffered(sink: impl Write, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        let mut sink = BufWriter::with_capacity(1 << 16, sink);
+        fill(&mut sink)?;
+        Ok(sink.flush()?)
+    }
+    let Some(path) = path.filter(|_| !is_stdout(path)) else {
+        return buffered(io::stdout().lock(), fill);
+    };
+    let attempt = || {
+        if path.exists() && !path.is_file() {
+            // A device or a pipe is written to, never replaced.
+            return buffered(File::options().write(true).open(path)?, fill);
+        }
+        let mut file = AtomicWriteFile::open(resolve(path)?)?;
+        buffered(&mut file, fill)?;
+        Ok(file.commit()?)
+    };
+    match attempt() {
+        Err(error) if error.is::<io::Error>() => {
+            Err(error).with_context(|| format!("cannot write {}", path.display()))
+        }
+        outcome => outcome,
+    }
+}
+
+pub fn bytes(path: Option<&Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
+    write(path, |sink| Ok(sink.write_all(bytes.as_ref())?))
+}
+
+pub fn json(path: Option<&Path>, value: &impl Serialize) -> Result<()> {
+    write(path, |sink| {
+        serde_json::to_writer_pretty(&mut *sink, value).map_err(io::Error::from)?;
+        Ok(writeln!(sink)?)
+    })
+}

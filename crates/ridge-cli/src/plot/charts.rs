@@ -1,0 +1,260 @@
+//! What each plot shows. Those that return several charts have one for each of the first targets.
+
+use anyhow::Result;
+use plotters::style::RGBColor;
+use ridge::{Analysis, Dense, Features, Grid, LearningCurve, Model, Score, Selection};
+
+use super::{Chart, Mark, Series};
+use crate::fitting::held_out::{HeldOut, is_drawn};
+use crate::fitting::path::Path;
+use crate::fitting::{Job, score_name};
+use crate::view::summary::criterion_name;
+use crate::view::text::rounded;
+
+pub const MOST_TARGETS: usize = 6;
+const MOST_DOTS: usize = 3000;
+/// Past this many curves the smallest are left out: they would only thicken the zero line.
+const MOST_CURVES: usize = 500;
+const CURVE_POINTS: usize = 300;
+
+const BLUE: RGBColor = RGBColor(0x00, 0x72, 0xb2);
+const ORANGE: RGBColor = RGBColor(0xd5, 0x5e, 0x00);
+const GREY: RGBColor = RGBColor(0x6e, 0x77, 0x81);
+const PALE: RGBColor = RGBColor(0xc4, 0xc9, 0xcf);
+/// As many curves are named as there are colours, which are dark enough for text.
+const COLOURS: [RGBColor; 12] = [
+    BLUE,
+    ORANGE,
+    RGBColor(0x00, 0x8a, 0x63),
+    RGBColor(0xb5, 0x4f, 0x94),
+    RGBColor(0xa6, 0x7c, 0x00),
+    RGBColor(0x5e, 0x4f, 0xb8),
+    RGBColor(0xc0, 0x20, 0x35),
+    RGBColor(0x1b, 0x9a, 0xb5),
+    RGBColor(0x7a, 0x4b, 0x2a),
+    RGBColor(0x5f, 0x8a, 0x10),
+    RGBColor(0x1c, 0x2f, 0x6b),
+    RGBColor(0x44, 0x44, 0x44),
+];
+
+fn series(
+    name: &str,
+    mark: Mark,
+    colour: RGBColor,
+    points: impl IntoIterator<Item = (f64, f64)>,
+) -> Series {
+    let name = (!name.is_empty()).then(|| name.into());
+    Series { name, mark, colour, points: points.into_iter().collect() }
+}
+
+/// A curve in the order of x, whatever the order of its grid.
+fn curve(xs: &[f64], ys: impl IntoIterator<Item = f64>) -> Vec<(f64, f64)> {
+    let mut points: Vec<_> = xs.iter().copied().zip(ys).collect();
+    points.sort_by(|a, b| a.0.total_cmp(&b.0));
+    points
+}
+
+/// The name of each target that is drawn, on the scale that was fitted.
+fn fitted_names(job: &Job<'_>) -> impl Iterator<Item = (usize, String)> {
+    let prefix = if job.encoding().log_target() { "ln " } else { "" };
+    let names = job.output_names().into_iter().take(MOST_TARGETS);
+    names.map(move |name| format!("{prefix}{name}")).enumerate()
+}
+
+fn against_lambda(title: String, y_label: &str, chosen: Option<f64>) -> Chart {
+    Chart {
+        title,
+        x_label: "λ = α/n".into(),
+        y_label: y_label.into(),
+        log_x: true,
+        marker: chosen.map(|lambda| (lambda, format!("λ = {}", rounded(lambda, 3)))),
+        ..Chart::default()
+    }
+}
+
+/// Coefficients against λ. `scales` are the features' standard deviations.
+pub fn path(job: &Job<'_>, path: &Path, scales: &[f64], chosen: Option<&Model>) -> Vec<Chart> {
+    let standardized = !job.model.no_standardize;
+    let chart = |(t, name): (usize, String)| {
+        let target = &path.targets[t];
+        let scaled = target.coefficients.iter().zip(scales);
+        let mut curves: Vec<_> = scaled
+            .map(|((name, values), &scale)| {
+                (&**name, values, if standardized { scale } else { 1.0 })
+            })
+            .chain((job.model.intercept == "penalized").then_some((
+                "(intercept)",
+                &target.intercept,
+                1.0,
+            )))
+            .map(|(name, values, scale)| {
+                (name, curve(&path.lambdas, values.iter().map(|v| v * scale)))
+            })
+            .map(|(name, points)| {
+                (points.iter().fold(0.0, |most, p| p.1.abs().max(most)), name, points)
+            })
+            .collect();
+        curves.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let title = match curves.len() {
+            count if count <= COLOURS.len() => format!("Coefficients for {name}"),
+            count => format!(
+                "Coefficients for {name}: the {} largest of {count} are named",
+                COLOURS.len()
+            ),
+        };
+        let ranked = curves.into_iter().take(MOST_CURVES).enumerate().rev();
+        let drawn = ranked.map(|(rank, (_, name, points))| match COLOURS.get(rank) {
+            Some(&colour) => series(name, Mark::Line, colour, points),
+            None => series("", Mark::Hairline, PALE, points),
+        });
+        let y_label = if standardized { "effect per standard deviation" } else { "coefficient" };
+        let chosen = chosen.map(|model| model.lambdas()[t]);
+        Chart {
+            series: drawn.collect(),
+            label_curves: true,
+            ..against_lambda(title, y_label, chosen)
+        }
+    };
+    fitted_names(job).map(chart).collect()
+}
+
+/// The score of each penalty, with the choice marked.
+pub fn validation(job: &Job<'_>, model: &Model, selection: &Selection) -> Vec<Chart> {
+    let lambdas: Vec<_> = selection.alphas.iter().map(|alpha| alpha / model.weight).collect();
+    let y_label = match score_name(selection) {
+        "mse" => "held-out MSE",
+        "mae" => "held-out MAE",
+        "r2" => "held-out R²",
+        other => other,
+    };
+    // Accuracy belongs to all the classes together.
+    let together = selection.score == Score::Accuracy;
+    let chart = |(t, name): (usize, String)| {
+        let (scores, errors) = (selection.scores.row(t), selection.standard_errors.row(t));
+        let edge = |side: f64| {
+            curve(&lambdas, scores.iter().zip(errors).map(|(score, error)| score + side * error))
+        };
+        let outline = edge(1.0).into_iter().chain(edge(-1.0).into_iter().rev());
+        let band = series("± one standard error", Mark::Band, BLUE, outline);
+        let line = series(y_label, Mark::Line, BLUE, curve(&lambdas, scores.iter().copied()));
+        let has_band = errors.iter().any(|error| error.is_finite());
+        let name = if together { &job.encoding().targets()[0] } else { &name };
+        let title =
+            format!("Choosing the penalty for {name} by {}", criterion_name(selection.criterion));
+        let finite = || scores.iter().copied().filter(|score| score.is_finite());
+        let (least, most) = (finite().fold(f64::INFINITY, f64::min), finite().fold(0.0, f64::max));
+        Chart {
+            series: has_band.then_some(band).into_iter().chain([line]).collect(),
+            log_y: y_label.starts_with("held-out M") && least > 0.0 && most > 10.0 * least,
+            ..against_lambda(title, y_label, Some(model.lambdas()[t]))
+        }
+    };
+    fitted_names(job).take(if together { 1 } else { MOST_TARGETS }).map(chart).collect()
+}
+
+/// The data with the ridge and least-squares curves. Empty unless there is one numeric column.
+pub fn fit(job: &Job<'_>, analysis: &Analysis<'_>) -> Result<Vec<Chart>> {
+    let encoding = job.encoding();
+    let Some((xs, features)) = encoding.sweep(CURVE_POINTS) else { return Ok(Vec::new()) };
+    let features = Dense::row_major(&features, xs.len(), encoding.features())?;
+    let least_squares = analysis.path(&Grid::alphas([0.0]))?.models()[0].predict(&features)?;
+    let ridge = analysis.model().predict(&features)?;
+
+    let mut dots = vec![Vec::new(); job.rows.targets().min(MOST_TARGETS)];
+    let (mut rows, share) = (0.., MOST_DOTS as f64 / job.rows.rows() as f64);
+    job.rows.replay(&mut |batch| {
+        for (i, _) in (0..batch.x().rows()).zip(&mut rows).filter(|(_, row)| is_drawn(*row, share))
+        {
+            let x = match batch.x() {
+                Features::Dense(x) => x.get(i, 0),
+                Features::Sparse(x) => x.entries(i).map(|(_, value)| value).sum(),
+            };
+            for (t, dots) in dots.iter_mut().enumerate() {
+                dots.push((x, job.in_units(batch.y().get(i, t))));
+            }
+        }
+        Ok(())
+    })?;
+    let column = encoding.columns().map(|(name, _)| name).next().unwrap_or_default();
+    let chart = |(t, (dots, name)): (usize, (Vec<_>, String))| {
+        let line =
+            |fits: &ridge::Mat| curve(&xs, fits.column(t).into_iter().map(|y| job.in_units(y)));
+        let label = format!("ridge, λ = {}", rounded(analysis.model().lambdas()[t], 3));
+        Chart {
+            title: format!("{name} against {column}"),
+            x_label: column.into(),
+            y_label: name,
+            series: vec![
+                series(
+                    if share < 1.0 { "a sample of the data" } else { "data" },
+                    Mark::Dots,
+                    GREY,
+                    dots,
+                ),
+                series("least squares", Mark::Dashes, ORANGE, line(&least_squares)),
+                series(&label, Mark::Line, BLUE, line(&ridge)),
+            ],
+            ..Chart::default()
+        }
+    };
+    Ok(dots.into_iter().zip(job.output_names()).enumerate().map(chart).collect())
+}
+
+/// Held-out residuals against predictions. Empty for a classifier.
+pub fn residuals(job: &Job<'_>, held_out: &HeldOut) -> Vec<Chart> {
+    let chart = |((_, name), pairs): ((usize, String), &Vec<(f64, f64)>)| {
+        // The pairs are in the order of their residuals, so even steps keep both extremes.
+        let count = pairs.len().min(MOST_DOTS);
+        let spaced = (0..count).map(|k| pairs[k * (pairs.len() - 1) / (count - 1).max(1)]);
+        let dots: Vec<_> = spaced.map(|(y, fit)| (fit, y - fit)).collect();
+        let zero =
+            [f64::min, f64::max].map(|pick| (dots.iter().map(|p| p.0).fold(f64::NAN, pick), 0.0));
+        let label = if count < held_out.scores.rows {
+            "a sample of held-out rows"
+        } else {
+            "held-out rows"
+        };
+        Chart {
+            title: format!("Residuals of {name}"),
+            x_label: format!("predicted {name}"),
+            y_label: "observed − predicted".into(),
+            series: vec![
+                series(label, Mark::Dots, BLUE, dots),
+                series("", Mark::Dashes, GREY, zero),
+            ],
+            ..Chart::default()
+        }
+    };
+    fitted_names(job).zip(&held_out.sample).map(chart).collect()
+}
+
+/// Training and held-out error against training size, for ridge and least squares.
+pub fn learning(job: &Job<'_>, learning: &LearningCurve) -> Chart {
+    let LearningCurve { rows, ridge, least_squares } = learning;
+    let sizes: Vec<_> = rows.iter().map(|&rows| rows as f64).collect();
+    let line = |name, mark, colour, errors: &[f64]| {
+        series(name, mark, colour, curve(&sizes, errors.iter().copied()))
+    };
+    // On few rows least squares is off by many orders, and has next to no training error.
+    let settled = ridge.test.last().copied().filter(|error| *error > 0.0);
+    let visible = |errors: &[f64]| -> Vec<f64> {
+        let floor = settled.map_or(0.0, |error| 1e-3 * error);
+        errors.iter().map(|&error| if error < floor { f64::NAN } else { error }).collect()
+    };
+    let of = fitted_names(job).next().filter(|_| job.rows.targets() == 1);
+    Chart {
+        title: of.map_or("Learning curve".into(), |(_, name)| format!("Learning curve for {name}")),
+        x_label: "training rows".into(),
+        y_label: "mean squared error".into(),
+        log_x: true,
+        log_y: settled.is_some(),
+        y_ceiling: settled.map(|_| 100.0 * ridge.test.iter().fold(0.0, |most, e| e.max(most))),
+        series: vec![
+            line("least squares, held out", Mark::Line, ORANGE, &least_squares.test),
+            line("least squares, training", Mark::Dashes, ORANGE, &visible(&least_squares.train)),
+            line("ridge, held out", Mark::Line, BLUE, &ridge.test),
+            line("ridge, training", Mark::Dashes, BLUE, &visible(&ridge.train)),
+        ],
+        ..Chart::default()
+    }
+}

@@ -1,0 +1,118 @@
+//! Plots: `charts` says what each one shows, `draw` makes SVG of it, and a PNG is that SVG, rendered.
+
+mod axis;
+pub mod charts;
+mod draw;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use plotters::style::RGBColor;
+use resvg::{tiny_skia, usvg};
+
+pub use self::draw::svg;
+
+/// Pixels of a PNG for each pixel of the SVG, so that it is sharp on dense screens.
+const PNG_DENSITY: f32 = 1.5;
+
+/// One panel of a picture.
+#[derive(Default)]
+pub struct Chart {
+    title: String,
+    x_label: String,
+    y_label: String,
+    log_x: bool,
+    log_y: bool,
+    /// Values above this run off the top, so that one wild curve does not flatten the others.
+    y_ceiling: Option<f64>,
+    /// Later series lie on top of earlier ones.
+    series: Vec<Series>,
+    /// A vertical line and its name.
+    marker: Option<(f64, String)>,
+    /// Names the series at their left ends, and not in a legend.
+    label_curves: bool,
+}
+
+struct Series {
+    name: Option<String>,
+    mark: Mark,
+    colour: RGBColor,
+    points: Vec<(f64, f64)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mark {
+    Line,
+    Hairline,
+    Dashes,
+    Dots,
+    /// The points outline a shaded region.
+    Band,
+}
+
+/// The formats of a picture.
+pub enum Format {
+    Svg,
+    Png,
+}
+
+impl Format {
+    /// The format that a file's name asks for.
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "svg" => Some(Format::Svg),
+            "png" => Some(Format::Png),
+            _ => None,
+        }
+    }
+}
+
+/// The contents of a picture file, with the charts one above another.
+pub fn picture(charts: &[Chart], path: &Path) -> Result<Vec<u8>> {
+    let svg = svg(charts)?;
+    match Format::of(path) {
+        Some(Format::Png) => png(&svg),
+        _ => Ok(svg.into_bytes()),
+    }
+}
+
+/// Sets all text in the one font that the command carries.
+struct BuiltInFont;
+
+impl usvg::FontResolver for BuiltInFont {
+    fn select_font(&self, _: &usvg::Font) -> Option<usvg::FontKey> {
+        Some(usvg::FontKey(0))
+    }
+
+    fn select_fallback(
+        &self,
+        _: char,
+        _: &usvg::Font,
+        _: &[usvg::FontKey],
+    ) -> Option<usvg::FontKey> {
+        None
+    }
+
+    fn load(&self, _: usvg::FontKey) -> Option<usvg::FontData> {
+        Some(usvg::FontData::new(dejavu::sans::regular(), 0))
+    }
+}
+
+fn png(svg: &str) -> Result<Vec<u8>> {
+    let resolvers = usvg::Resolvers { font: &BuiltInFont, ..usvg::Resolvers::default() };
+    let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers)?;
+    let size = tree.size().to_int_size().scale_by(PNG_DENSITY);
+    let pixels = size.and_then(|size| tiny_skia::Pixmap::new(size.width(), size.height()));
+    let mut pixels = pixels.context("the picture is too large for a PNG; write an SVG")?;
+    let scale = tiny_skia::Transform::from_scale(PNG_DENSITY, PNG_DENSITY);
+    resvg::render(&tree, scale, &mut pixels.as_mut());
+    Ok(pixels.encode_png()?)
+}
+
+/// Says so if there are more targets than are drawn.
+pub fn note_omissions(job: &crate::fitting::Job<'_>, console: &crate::console::Console) {
+    let (drawn, all) = (charts::MOST_TARGETS, job.rows.targets());
+    if all > drawn {
+        console.notice(format!("the plots show the first {drawn} of {all} targets or classes"));
+    }
+}

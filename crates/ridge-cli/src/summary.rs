@@ -1,0 +1,127 @@
+//! What a fit found: the output of `ridge fit --json`, and the readable part of a model file.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+/// A fitted model and its figures. One that could not be computed is `None`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    /// The number of rows used.
+    pub rows: usize,
+    /// Their total weight: the n of λ = α/n.
+    pub weight: f64,
+    /// The backend that ran.
+    pub backend: String,
+    /// The solver that ran.
+    pub solver: String,
+    /// Whether the penalty applied to standardised columns.
+    pub standardized: bool,
+    /// `free`, `penalized` or `none`.
+    pub intercept_mode: String,
+    /// How the penalty was chosen, unless it was given.
+    pub selection: Option<Selection>,
+    /// One linear function for each target or class. Of two classes, only the later has one.
+    pub targets: Vec<Target>,
+    /// The standard deviation of each feature, with divisor n.
+    pub standard_deviations: IndexMap<String, f64>,
+    /// How well rows were predicted by fits that left them out.
+    pub held_out: Option<Scores>,
+}
+
+/// How the penalty was chosen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Selection {
+    /// `loo`, `gcv`, `kfold`, `forward` or `evidence`.
+    pub criterion: String,
+    /// `mse`, `mae`, `r2`, `accuracy` or `log evidence`.
+    pub score: String,
+    /// Whether the one-standard-error rule applied.
+    pub one_se: bool,
+}
+
+/// The model of one target. Under `--log-target` it gives ln y, but its errors are in y's units.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Target {
+    /// The column, or `column=class`.
+    pub name: String,
+    /// The penalty on the sum of squared errors.
+    pub alpha: f64,
+    /// The penalty on the mean squared error: α/n.
+    pub lambda: f64,
+    /// The intercept.
+    pub intercept: f64,
+    /// The effective degrees of freedom, not counting the intercept.
+    pub df: Option<f64>,
+    /// R² on the training rows.
+    pub r2: Option<f64>,
+    /// The mean squared error on the training rows.
+    pub mse: Option<f64>,
+    /// The cross-validated mean squared error at the chosen penalty.
+    pub cv_mse: Option<f64>,
+    /// The coefficient of each feature, in the data's own units and the encoding's order.
+    pub coefficients: IndexMap<String, f64>,
+}
+
+/// How well some rows were predicted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scores {
+    /// For held-out rows, how they were held out, such as `leave-one-out` or `5-fold`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<String>,
+    /// The number of rows scored.
+    pub rows: usize,
+    /// The errors of each numeric target. A classifier has none.
+    pub targets: Vec<Errors>,
+    /// The figures of a classifier.
+    #[serde(flatten)]
+    pub classification: Option<Classification>,
+}
+
+/// The weighted errors of one target, in its own units.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Errors {
+    /// The column.
+    pub name: String,
+    /// The mean squared error.
+    pub mse: Option<f64>,
+    /// Its root.
+    pub rmse: Option<f64>,
+    /// The mean absolute error.
+    pub mae: Option<f64>,
+    /// 1 − MSE / variance, unless the target is constant.
+    pub r2: Option<f64>,
+    /// The share of rows inside their prediction interval, if a level was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<f64>,
+    /// The rows with the largest errors, worst first.
+    pub worst: Vec<Miss<f64>>,
+}
+
+/// How well classes were told apart.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Classification {
+    /// The classes, in sort order.
+    pub classes: Vec<String>,
+    /// The weighted share of rows classed rightly.
+    pub accuracy: f64,
+    /// The accuracy of always naming the commonest class.
+    pub baseline: f64,
+    /// That class, unless it is one that training never saw.
+    pub majority: Option<String>,
+    /// Counts of rows, by true class and then by predicted class. A last, extra row counts
+    /// classes that training never saw, if there are any.
+    pub confusion: Vec<Vec<usize>>,
+    /// The rows classed wrongly by the widest margins, worst first.
+    pub worst: Vec<Miss<String>>,
+}
+
+/// A row that was predicted badly.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Miss<T> {
+    /// Its line in the file.
+    pub line: u64,
+    /// What the file has.
+    pub observed: T,
+    /// What the model gave.
+    pub predicted: T,
+}

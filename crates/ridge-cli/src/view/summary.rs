@@ -1,0 +1,192 @@
+//! The summary of a fit, and the scores of a table, for people.
+
+use ridge_cli::summary::{Classification, Scores, Summary, Target};
+use ridge_table::Encoding;
+
+use super::document::Document;
+use super::text::{counted, percent, rounded, significant};
+use crate::fitting::statistics::Statistics;
+
+/// How much of a large model to list.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub targets: usize,
+    pub coefficients: usize,
+}
+
+impl Limits {
+    pub fn terminal(all: bool) -> Self {
+        let limit = |usual| if all { usize::MAX } else { usual };
+        Limits { targets: limit(6), coefficients: limit(20) }
+    }
+}
+
+fn number(value: impl Into<Option<f64>>) -> String {
+    value.into().filter(|value| !value.is_nan()).map_or("-".into(), |value| significant(value, 4))
+}
+
+fn share(value: Option<f64>) -> String {
+    value.map_or(
+        "-".into(),
+        |value| if value > -1e3 { format!("{value:.4}") } else { number(value) },
+    )
+}
+
+/// What was fitted, in a line.
+pub fn title(summary: &Summary, encoding: &Encoding) -> String {
+    let targets = match encoding.targets() {
+        many if many.len() > 4 => counted(many.len(), "target"),
+        few => few.join(", "),
+    };
+    let kind = if encoding.classes().is_some() { "classifier" } else { "regression" };
+    let (rows, features) = (counted(summary.rows, "row"), counted(encoding.features(), "feature"));
+    format!("Ridge {kind} of {targets}: {rows}, {features}")
+}
+
+pub fn fit(page: &mut Document, summary: &Summary, encoding: &Encoding, limits: Limits) {
+    let targets = &summary.targets[..summary.targets.len().min(limits.targets)];
+    if let Some(held_out) = &summary.held_out {
+        page.heading(format!("Held out ({})", held_out.method.as_deref().unwrap_or_default()));
+        scores(page, held_out, limits);
+    }
+    if encoding.classes().is_none() {
+        page.heading("Training (the rows that were fitted, so optimistic)");
+        let row = |t: &Target| vec![t.name.clone(), number(t.mse.map(f64::sqrt)), share(t.r2)];
+        page.table(["target", "RMSE", "R²"], targets.iter().map(row));
+    }
+    penalty(page, summary, targets);
+    for target in targets {
+        let name =
+            if encoding.log_target() { format!("ln {}", target.name) } else { target.name.clone() };
+        page.heading(format!("Coefficients for {name}, by effect per standard deviation"));
+        coefficients(page, summary, target, limits);
+    }
+    if let more @ 1.. = summary.targets.len() - targets.len() {
+        page.heading(format!("… and {more} more like it (--all)"));
+    }
+    if let Some(held_out) = &summary.held_out {
+        worst(page, held_out, limits);
+    }
+}
+
+fn penalty(page: &mut Document, summary: &Summary, targets: &[Target]) {
+    page.heading(summary.selection.as_ref().map_or("Penalty, as given".into(), |selection| {
+        let criterion = criterion_name(&selection.criterion);
+        let rule = if selection.one_se { " and the one-standard-error rule" } else { "" };
+        format!("Penalty, chosen by {criterion}{rule}")
+    }));
+    let shared = targets.iter().all(|target| target.alpha == targets[0].alpha);
+    for target in &targets[..if shared { 1 } else { targets.len() }] {
+        let owner = if shared { String::new() } else { format!("{}: ", target.name) };
+        let (alpha, lambda) = (rounded(target.alpha, 4), rounded(target.lambda, 4));
+        let df = target.df.map(|df| format!(", {} effective degrees of freedom", rounded(df, 4)));
+        page.line(format!("{owner}α = {alpha}, λ = α/n = {lambda}{}", df.unwrap_or_default()));
+    }
+    page.line(if summary.standardized {
+        "Features were standardised (--no-standardize); coefficients are in the data's own units."
+    } else {
+        "Features were not standardised."
+    });
+    let Summary { intercept_mode, solver, backend, .. } = summary;
+    page.line(format!("Intercept: {intercept_mode}. Solver: {solver}. Backend: {backend}."));
+}
+
+/// A criterion's name in a sentence.
+pub fn criterion_name(criterion: &str) -> &str {
+    match criterion {
+        "loo" => "leave-one-out",
+        "gcv" => "generalised cross-validation",
+        "kfold" => "k-fold cross-validation",
+        "forward" => "forward splits",
+        "evidence" => "the Bayesian evidence",
+        other => other,
+    }
+}
+
+fn coefficients(page: &mut Document, summary: &Summary, target: &Target, limits: Limits) {
+    let deviation = |name: &String| summary.standard_deviations.get(name).unwrap_or(&f64::NAN);
+    let mut rows: Vec<_> = target
+        .coefficients
+        .iter()
+        .map(|(name, &value)| (name, value, value * deviation(name)))
+        .collect();
+    rows.sort_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
+    let more = rows.len().saturating_sub(limits.coefficients);
+    let rows = rows.into_iter().take(limits.coefficients);
+    let rows = rows.map(|(name, value, effect)| vec![name.clone(), number(value), number(effect)]);
+    let intercept = vec!["(intercept)".into(), number(target.intercept), String::new()];
+    let intercept = Some(intercept).filter(|_| summary.intercept_mode != "none");
+    page.table(["feature", "coefficient", "per SD"], rows.chain(intercept));
+    if more > 0 {
+        page.line(format!("… and {more} with smaller effects (--all)"));
+    }
+}
+
+pub fn scores(page: &mut Document, scores: &Scores, limits: Limits) {
+    if let Some(classification) = &scores.classification {
+        return confusion(page, classification);
+    }
+    let covered = scores.targets.iter().any(|target| target.coverage.is_some());
+    let header =
+        ["target", "RMSE", "MAE", "R²"].into_iter().chain(covered.then_some("in interval"));
+    let rows = scores.targets.iter().take(limits.targets).map(|target| {
+        let figures =
+            [target.name.clone(), number(target.rmse), number(target.mae), share(target.r2)];
+        figures.into_iter().chain(target.coverage.map(percent)).collect()
+    });
+    page.table(header, rows);
+}
+
+fn confusion(page: &mut Document, figures: &Classification) {
+    let Classification { classes, confusion, .. } = figures;
+    let (accuracy, baseline) = (percent(figures.accuracy), percent(figures.baseline));
+    let majority = figures.majority.as_deref().unwrap_or(crate::fitting::tally::UNSEEN);
+    page.line(format!(
+        "Accuracy {accuracy}, against {baseline} for the majority baseline (always {majority})"
+    ));
+    let names = classes.iter().map(String::as_str).chain([crate::fitting::tally::UNSEEN]);
+    let rows = names.zip(confusion).map(|(name, counts)| {
+        [name.into()].into_iter().chain(counts.iter().map(usize::to_string)).collect()
+    });
+    page.table(["true \\ predicted".into()].into_iter().chain(classes.iter().cloned()), rows);
+}
+
+pub fn worst(page: &mut Document, scores: &Scores, limits: Limits) {
+    let held_out = if scores.method.is_some() { ", when held out" } else { "" };
+    for target in scores.targets.iter().take(limits.targets).filter(|t| !t.worst.is_empty()) {
+        page.heading(format!("Rows of {} predicted worst{held_out}", target.name));
+        let rows = target.worst.iter().map(|miss| {
+            let figures = [miss.observed, miss.predicted, miss.observed - miss.predicted];
+            [miss.line.to_string()].into_iter().chain(figures.map(number)).collect()
+        });
+        page.table(["line", "observed", "predicted", "residual"], rows);
+    }
+    if let Some(figures) = scores.classification.as_ref().filter(|c| !c.worst.is_empty()) {
+        page.heading(format!("Rows predicted worst{held_out}"));
+        let rows = figures.worst.iter().cloned();
+        let rows = rows.map(|miss| vec![miss.line.to_string(), miss.observed, miss.predicted]);
+        page.table(["line", "observed", "predicted"], rows);
+    }
+}
+
+pub fn statistics(page: &mut Document, all: &[Statistics], limits: Limits) {
+    for statistics in all.iter().take(limits.targets) {
+        page.heading(format!("Statistics for {}", statistics.name));
+        page.line(format!("Noise variance σ² = {}", number(statistics.noise_variance)));
+        page.line("Standard errors leave out ridge's bias, so they give no confidence intervals.");
+        let rows = statistics.intercept.iter().map(|spread| ("(intercept)", spread));
+        let rows =
+            statistics.coefficients.iter().map(|(name, spread)| (&**name, spread)).chain(rows);
+        let rows = rows.map(|(name, spread)| {
+            let figures = [spread.standard_error, spread.posterior_sd, spread.variance_inflation];
+            [name.into()].into_iter().chain(figures.map(number)).collect()
+        });
+        page.table(["feature", "standard error", "posterior SD", "variance inflation"], rows);
+        page.heading("Rows of highest leverage");
+        let rows = statistics.highest_leverage.iter();
+        page.table(
+            ["line", "leverage"],
+            rows.map(|row| vec![row.line.to_string(), number(row.leverage)]),
+        );
+    }
+}

@@ -1,0 +1,11 @@
+//! Tests that run the real binary.
+
+mod docs;
+mod errors;
+mod files;
+mod fit;
+mod pictures;
+mod predict;
+mod published;
+mod reference;
+mod support;
