@@ -1,11 +1,13 @@
 //! The statistics of a fit, as methods of [`Analysis`](crate::Analysis).
 
 mod goodness;
+mod hyperpriors;
 mod intervals;
 mod learning;
 mod posterior;
 mod sampling;
 
+pub use hyperpriors::{BayesianFit, Hyperpriors, PrecisionPrior};
 pub use intervals::Intervals;
 pub use learning::{Errors, LearningCurve};
 pub use posterior::Posterior;
