@@ -1,0 +1,272 @@
+"""What all five estimators share: checks, fitted attributes, prediction and statistics."""
+
+import inspect
+from functools import cache
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils._param_validation import Interval, StrOptions, make_constraint
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from . import _labels, _native
+from ._inputs import Data, Floats, Matrix, as_array, as_data, as_features, as_list, as_targets
+from ._summary import Summary
+from ._training import Settings, Training
+
+Constraints = dict[str, list[Any]]
+
+EXTRAS = """penalty_factors : array-like of shape (n_features,), default=None
+        Multiplies each feature's penalty. 0 leaves a feature unpenalised.
+    standardize : bool, default=False
+        Penalise as if each feature had variance 1. ``coef_`` stays in the data's own units.
+    backend : {"faer", "nalgebra", "ndarray"}, default="faer"
+        The library that runs the linear algebra.
+    n_jobs : int, default=None
+        The most threads to use. -1 is every core, and so is None unless ``RAYON_NUM_THREADS``
+        or ``OMP_NUM_THREADS`` is set."""
+
+
+@cache
+def _rules(estimator: Any) -> list[tuple[str, object, list[Any]]]:
+    """Each parameter's name, default and constraints."""
+    parameters = inspect.signature(estimator.__init__).parameters
+    return [
+        (name, parameters[name].default, [make_constraint(option) for option in options])
+        for name, options in estimator._parameter_constraints.items()
+        if name in parameters
+    ]
+
+
+class LinearModel(BaseEstimator):
+    """A linear model that Rust fits."""
+
+    _parameter_constraints: ClassVar[Constraints] = {
+        "fit_intercept": ["boolean"],
+        "penalty_factors": ["array-like", None],
+        "standardize": ["boolean"],
+        "backend": [StrOptions({"faer", "nalgebra", "ndarray"})],
+        "n_jobs": [
+            Interval(Integral, 1, None, closed="left"),
+            Interval(Integral, None, -1, closed="right"),
+            None,
+        ],
+    }
+
+    fit_intercept: bool
+    penalty_factors: ArrayLike | None
+    standardize: bool
+    backend: str
+    n_jobs: int | None
+
+    coef_: Floats
+    intercept_: Any
+    n_features_in_: int
+    feature_names_in_: NDArray[np.object_]
+    _training: Training
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls.__doc__ = cls.__doc__ and cls.__doc__.replace("{extras}", EXTRAS)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def _check_params(self) -> None:
+        """scikit-learn's check takes longer than a small fit, so it runs only to raise."""
+        kind: type = type(self)
+        for name, default, options in _rules(kind):
+            value = getattr(self, name)
+            if value is not default and not any(one.is_satisfied_by(value) for one in options):
+                self._validate_params()
+
+    def _settings(self) -> Settings:
+        """The arguments of ``_native.Plan`` apart from the penalty."""
+        factors = self.penalty_factors
+        return {
+            "intercept": self.fit_intercept,
+            "standardize": self.standardize,
+            "factors": None if factors is None else as_list(factors),
+            "backend": self.backend,
+            "jobs": self.n_jobs,
+        }
+
+    def _features(self, X: Matrix, *, reset: bool) -> Matrix:
+        """Converts X, and records or checks its width and its column names."""
+        unnamed = type(X) is np.ndarray and not hasattr(self, "feature_names_in_")
+        if not unnamed:
+            validate_data(self, X, reset=reset, skip_check_array=True, ensure_2d=False)
+        x = as_features(X, self)
+        if reset:
+            self.n_features_in_ = x.shape[1]
+        elif x.shape[1] != (expected := getattr(self, "n_features_in_", x.shape[1])):
+            raise ValueError(
+                f"X has {x.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{expected} features as input."
+            )
+        return x
+
+    def _data(self, X: Matrix, y: Any, sample_weight: Any, *, reset: bool) -> Data:
+        """Converts training rows. ``reset`` starts a new fit."""
+        raise NotImplementedError
+
+    def _batch(self, X: Matrix, y: Any, sample_weight: Any) -> Data:
+        """Converts some of the rows of a fit that has begun."""
+        return self._data(X, y, sample_weight, reset=False)
+
+    def _start(self, X: Matrix, y: Any, sample_weight: Any) -> Data:
+        """Begins a fit. If it fails, the estimator is unfitted, not half old and half new."""
+        self._check_params()
+        for name in ("coef_", "_training"):
+            self.__dict__.pop(name, None)
+        return self._data(X, y, sample_weight, reset=True)
+
+    def _store(self, coef: Floats, intercept: Floats, like: Data) -> None:
+        """Sets the model, in scikit-learn's shapes and dtype for rows such as ``like``."""
+        coef, intercept = coef.astype(like.x.dtype), intercept.astype(like.x.dtype)
+        self.coef_ = coef[0] if len(coef) == 1 else coef
+        if not self.fit_intercept:
+            self.intercept_ = 0.0
+        else:
+            self.intercept_ = intercept[0] if like.y.ndim == 1 and not like.classes else intercept
+
+    def _scores(self, X: Matrix) -> Floats:
+        """X·coef + intercept. It reads the attributes, which callers may have replaced."""
+        if not hasattr(self, "coef_"):
+            check_is_fitted(self)
+        x, coef = self._features(X, reset=False), np.asarray(self.coef_)
+        plan = _native.Plan(backend=self.backend, jobs=self.n_jobs)
+        if coef.shape[-1] != x.shape[1]:
+            raise ValueError(f"X has {x.shape[1]} features, but coef_ has shape {coef.shape}.")
+        scores = plan.predict(
+            x, np.asarray(coef, np.float64), np.asarray(self.intercept_, np.float64)
+        )
+        return scores.astype(np.float32) if x.dtype == coef.dtype == np.float32 else scores
+
+    def summary(
+        self, X: Matrix = None, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Summary:
+        """The fit's held-out error, degrees of freedom and coefficients. Print it to read it.
+
+        It is computed from the training rows on the first call, and kept.
+
+        Parameters
+        ----------
+        X, y, sample_weight : optional
+            The training data again. Needed only if it was over 8 MB and has since been freed,
+            or the model has been pickled.
+        """
+        check_is_fitted(self)
+        data = None if X is None else self._data(X, y, sample_weight, reset=False)
+        return Summary.of(self, self._training.statistics(data))
+
+
+class Regressor(RegressorMixin, LinearModel):
+    """A linear model of numeric targets."""
+
+    _multi_output: ClassVar[bool] = True
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = self._multi_output
+        return tags
+
+    def _data(self, X: Matrix, y: Any, sample_weight: Any, *, reset: bool) -> Data:
+        x = self._features(X, reset=reset)
+        return as_data(x, as_targets(y, self, multi_output=self._multi_output), sample_weight)
+
+    def predict(self, X: Matrix) -> Floats:
+        """Predictions, of shape (n_samples,) for one target and (n_samples, n_targets) for more."""
+        return self._scores(X)
+
+    def predict_interval(self, X: Matrix, level: float = 0.95) -> tuple[Floats, Floats]:
+        """Bounds that hold a new observation with probability ``level``.
+
+        They are the prediction plus quantiles of held-out residuals: those of the splits in
+        ``cv``, else of leave-one-out, or those given to :meth:`calibrate`.
+
+        Returns
+        -------
+        lower, upper : ndarray
+            Each has the shape of ``predict(X)``.
+        """
+        centre = self._scores(X)
+        below, above = _native.interval_offsets(self._training.intervals(), level, centre[0].size)
+        return centre + below.astype(centre.dtype), centre + above.astype(centre.dtype)
+
+    def calibrate(self, X: Matrix, y: ArrayLike) -> Self:
+        """Bases :meth:`predict_interval` on the errors for these rows, which were not fitted.
+
+        This gives intervals to a model from ``partial_fit`` or from a cluster.
+        """
+        predicted = self._scores(X)
+        observed = as_data(predicted, as_targets(y, self), None).y
+        if observed.size != predicted.size:
+            raise ValueError(f"y has shape {observed.shape}, but predictions {predicted.shape}.")
+        residuals = observed.reshape(predicted.shape).astype(np.float64) - predicted
+        columns = residuals.reshape(len(residuals), -1).T.tolist()
+        self._training.calibration = _native.intervals_from(columns)
+        return self
+
+
+class Classifier(ClassifierMixin, LinearModel):
+    """A linear model of a ±1 target for each class."""
+
+    _parameter_constraints: ClassVar[Constraints] = {
+        "class_weight": [dict, StrOptions({"balanced"}), None]
+    }
+
+    class_weight: dict[Any, float] | str | None
+    classes_: NDArray[Any]
+    _multilabel = False
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _data(self, X: Matrix, y: Any, sample_weight: Any, *, reset: bool) -> Data:
+        x, y = self._features(X, reset=reset), as_array(y, self)
+        if _labels.is_multilabel(y):
+            if reset:
+                self.classes_, self._multilabel = np.arange(y.shape[1]), True
+            elif not self._multilabel:
+                raise ValueError("y must be one column of labels here. Multilabel data needs fit.")
+            return _labels.multilabel_data(x, y, sample_weight, self.class_weight)
+        labels = y if y.ndim == 1 else column_or_1d(y, warn=True)
+        if reset:
+            (self.classes_, codes), self._multilabel = _labels.encode(labels), False
+        else:
+            codes = _labels.encode_among(labels, self.classes_)
+        return _labels.class_data(
+            as_data(x, codes, sample_weight), self.classes_, self.class_weight
+        )
+
+    def _expect(self, classes: ArrayLike | None) -> None:
+        """Fixes the classes before the rows come, in batches that may each lack some."""
+        if classes is None:
+            raise ValueError("classes must be passed on the first call: every label that occurs.")
+        self.classes_, self._multilabel = np.unique(classes), False
+
+    def _batch(self, X: Matrix, y: Any, sample_weight: Any) -> Data:
+        if self.class_weight == "balanced":
+            raise ValueError(
+                "class_weight='balanced' needs all the rows at once. Pass a dict of weights, "
+                "such as sklearn.utils.compute_class_weight gives."
+            )
+        return super()._batch(X, y, sample_weight)
+
+    def decision_function(self, X: Matrix) -> Floats:
+        """A score for each class. Two classes share one, which is above 0 for ``classes_[1]``."""
+        return self._scores(X)
+
+    def predict(self, X: Matrix) -> NDArray[Any]:
+        """The class with the highest score, or a 0 or 1 for each label of a multilabel fit."""
+        return _labels.decide(self.decision_function(X), self.classes_, self._multilabel)

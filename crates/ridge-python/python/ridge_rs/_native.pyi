@@ -1,0 +1,73 @@
+from collections.abc import Callable
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._inputs import Data, Floats, Matrix
+
+__version__: str
+
+_Prior = tuple[float, float, float | None]
+
+@final
+class Fit:
+    coef: Floats
+    intercept: Floats
+    alphas: Floats
+    iterations: NDArray[np.int32]
+    solver: str
+    selection: dict[str, Any]
+
+@final
+class Plan:
+    def __new__(
+        cls,
+        *,
+        backend: str,
+        jobs: int | None,
+        intercept: bool = True,
+        standardize: bool = False,
+        factors: list[float] | None = None,
+        solver: str = "auto",
+        iteration: tuple[float, int | None] | None = None,
+        alphas: list[float] | None = None,
+        criterion: str = "loo",
+        grid: list[float] | None = None,
+        splits: list[tuple[NDArray[np.intp], NDArray[np.intp]]] = ...,
+        score: str = "mse",
+        per_target: bool = False,
+        predictions: bool = False,
+    ) -> Plan: ...
+    def fit(self, source: Data | bytes) -> Fit: ...
+    def path(self, data: Data) -> tuple[Floats, Floats, Floats]: ...
+    def describe(self, source: Data | bytes) -> dict[str, Any]: ...
+    def fit_hyperpriors(
+        self,
+        source: Data | bytes,
+        noise: _Prior,
+        coefficients: _Prior,
+        tolerance: float,
+        max_iterations: int,
+    ) -> tuple[Fit, dict[str, Any]]: ...
+    def predict(self, x: Matrix, coef: Floats, intercept: Floats) -> Floats: ...
+    def spread(
+        self, x: Matrix, covariance: Floats, centre: Floats, noise_variance: float
+    ) -> Floats: ...
+    def accumulate(
+        self, data: Data, folds: NDArray[np.uint32] | None = None, count: int = 1
+    ) -> bytes: ...
+    def merge(self, left: bytes, right: bytes) -> bytes: ...
+    def losses(self, accumulated: bytes, alphas: list[float], data: Data) -> bytes: ...
+    def fit_leave_one_out(
+        self, accumulated: bytes, second_pass: Callable[[list[float]], bytes]
+    ) -> Fit: ...
+
+def factorize(
+    cells: NDArray[np.uint8], width: int
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]: ...
+def interval_offsets(intervals: bytes, level: float, targets: int) -> tuple[Floats, Floats]: ...
+def intervals_from(residuals: list[list[float]]) -> bytes: ...
+def merge_losses(left: bytes, right: bytes) -> bytes: ...
+def row_weights(data: Data) -> Floats: ...
+def targets(data: Data) -> Floats: ...

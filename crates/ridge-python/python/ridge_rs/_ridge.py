@@ -1,0 +1,243 @@
+"""Regression and classification at a given penalty."""
+
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from . import _native
+from ._base import Classifier, Constraints, LinearModel, Regressor
+from ._inputs import Data, Matrix, as_list
+from ._training import Settings, Training
+
+# scikit-learn's names choose how to approximate one answer, and "auto" finds that answer.
+_SOLVERS = {
+    **dict.fromkeys(["auto", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"], "auto"),
+    **{name: name for name in ["svd", "eigen", "qr", "cg"]},
+}
+_DEFAULT_TOL = 1e-4
+
+
+class _FixedPenalty(LinearModel):
+    _parameter_constraints: ClassVar[Constraints] = {
+        **LinearModel._parameter_constraints,
+        "alpha": [Interval(Real, 0, None, closed="left"), "array-like"],
+        "copy_X": ["boolean"],
+        "max_iter": [Interval(Integral, 1, None, closed="left"), None],
+        "tol": [Interval(Real, 0, None, closed="left")],
+        "solver": [StrOptions(set(_SOLVERS))],
+        "positive": ["boolean"],
+        "random_state": ["random_state"],
+    }
+
+    n_iter_: NDArray[np.int32]
+    solver_: str
+
+    def __init__(
+        self,
+        alpha: ArrayLike = 1.0,
+        *,
+        fit_intercept: bool = True,
+        copy_X: bool = True,
+        max_iter: int | None = None,
+        tol: float = _DEFAULT_TOL,
+        solver: str = "auto",
+        positive: bool = False,
+        random_state: int | np.random.RandomState | None = None,
+        penalty_factors: ArrayLike | None = None,
+        standardize: bool = False,
+        backend: str = "faer",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.copy_X = copy_X
+        self.max_iter = max_iter
+        self.tol = tol
+        self.solver = solver
+        self.positive = positive
+        self.random_state = random_state
+        self.penalty_factors = penalty_factors
+        self.standardize = standardize
+        self.backend = backend
+        self.n_jobs = n_jobs
+
+    def _settings(self) -> Settings:
+        settings = super()._settings()
+        settings["solver"] = _SOLVERS[self.solver]
+        if self.positive:
+            if self.solver not in ("auto", "lbfgs"):
+                raise ValueError(
+                    f"solver='{self.solver}' does not support positive fitting. "
+                    "Use solver='auto', or positive=False."
+                )
+            settings["solver"] = "positive"
+        elif self.solver == "lbfgs":
+            raise ValueError("'lbfgs' solver can be used only when positive=True. Use 'auto'.")
+        # Left alone, these two must not cost accuracy: Rust's own tolerance is far tighter.
+        if self.tol != _DEFAULT_TOL or self.max_iter is not None:
+            settings["iteration"] = self.tol, self.max_iter
+        return settings
+
+    def _solve(self, source: Data | bytes, like: Data, X: Matrix = None) -> Self:
+        """Fits rows, or an accumulator of rows such as ``like``."""
+        settings = self._settings()
+        fit = _native.Plan(**settings, alphas=as_list(self.alpha)).fit(source)
+        self._store(fit.coef, fit.intercept, like)
+        self.n_iter_, self.solver_ = fit.iterations, fit.solver
+        self._training = Training(settings, fit, source, X)
+        return self
+
+    def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fits the model. The inputs are read in place and never changed.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+        sample_weight : float or array-like of shape (n_samples,), default=None
+            Weight 2 is the row twice, and weight 0 is the row deleted.
+        """
+        data = self._start(X, y, sample_weight)
+        return self._solve(data, data, X)
+
+    def _add(self, data: Data) -> Self:
+        """Fits the rows so far and ``data``. A batch that is refused changes nothing."""
+        plan = _native.Plan(**self._settings())
+        total = plan.accumulate(data)
+        if hasattr(self, "_training"):
+            total = plan.merge(self._training.accumulated(), total)
+        return self._solve(total, data)
+
+
+class Ridge(Regressor, _FixedPenalty):
+    """Linear regression that minimises ``Σ w (y - b - x·β)² + alpha Σ β²``.
+
+    Parameters
+    ----------
+    alpha : float or array-like of shape (n_targets,), default=1.0
+        The penalty, 0 or more. 0 is least squares.
+    fit_intercept : bool, default=True
+        Fit an unpenalised intercept. Otherwise the fit goes through the origin.
+    copy_X : bool, default=True
+        Has no effect: X is neither copied nor changed.
+    max_iter : int, default=None
+        The most steps of conjugate gradients. Stopping short of ``tol`` is an error.
+    tol : float, default=1e-4
+        The relative residual for conjugate gradients, which large sparse data uses. With
+        ``tol`` and ``max_iter`` both at their defaults, it is 1e-10.
+    solver : str, default="auto"
+        "auto" takes the fastest method that is accurate for the data, and so do "cholesky",
+        "lsqr", "sparse_cg", "sag", "saga" and "lbfgs". "svd", "eigen", "qr" and "cg" force one.
+    positive : bool, default=False
+        Keep every coefficient at 0 or above.
+    random_state : int or RandomState, default=None
+        Has no effect: no solver is random.
+    {extras}
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+    intercept_ : float or ndarray of shape (n_targets,)
+    n_iter_ : ndarray of shape (n_targets,)
+        The solver's steps: 1 for a direct method.
+    solver_ : str
+        The method that ran.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Set when X has column names that are all strings.
+
+    Examples
+    --------
+    >>> from ridge_rs import Ridge
+    >>> Ridge(alpha=2.0).fit([[0], [1], [2]], [0, 2, 4]).coef_.round(6)
+    array([1.])
+    """
+
+    def partial_fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Adds a batch of rows. The model is that of one ``fit`` on all the rows so far.
+
+        Memory is O(n_features²) for any number of rows.
+        """
+        self._check_params()
+        return self._add(self._data(X, y, sample_weight, reset=not hasattr(self, "_training")))
+
+
+class RidgeClassifier(Classifier, _FixedPenalty):
+    """Classification by ridge regression on a target of ±1 for each class.
+
+    Parameters
+    ----------
+    alpha, fit_intercept, copy_X, max_iter, tol, solver, positive, random_state
+        As for :class:`Ridge`.
+    class_weight : dict or "balanced", default=None
+        Multiplies the weights of each class's rows. "balanced" gives every class the same total.
+    {extras}
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    coef_ : ndarray of shape (n_classes, n_features), or (n_features,) for two classes
+    intercept_ : float or ndarray
+    n_iter_, solver_, n_features_in_, feature_names_in_
+        As for :class:`Ridge`.
+    """
+
+    _parameter_constraints: ClassVar[Constraints] = {
+        **_FixedPenalty._parameter_constraints,
+        **Classifier._parameter_constraints,
+    }
+
+    def __init__(
+        self,
+        alpha: ArrayLike = 1.0,
+        *,
+        fit_intercept: bool = True,
+        copy_X: bool = True,
+        max_iter: int | None = None,
+        tol: float = _DEFAULT_TOL,
+        class_weight: dict[Any, float] | str | None = None,
+        solver: str = "auto",
+        positive: bool = False,
+        random_state: int | np.random.RandomState | None = None,
+        penalty_factors: ArrayLike | None = None,
+        standardize: bool = False,
+        backend: str = "faer",
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            alpha,
+            fit_intercept=fit_intercept,
+            copy_X=copy_X,
+            max_iter=max_iter,
+            tol=tol,
+            solver=solver,
+            positive=positive,
+            random_state=random_state,
+            penalty_factors=penalty_factors,
+            standardize=standardize,
+            backend=backend,
+            n_jobs=n_jobs,
+        )
+        self.class_weight = class_weight
+
+    def partial_fit(
+        self,
+        X: Matrix,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Adds a batch of rows. The model is that of one ``fit`` on all the rows so far.
+
+        The first call needs ``classes``: every label that any batch will hold.
+        """
+        self._check_params()
+        if not hasattr(self, "_training"):
+            self._features(X, reset=True)
+            self._expect(classes)
+        elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise ValueError(f"classes must stay {self.classes_.tolist()}, as on the first call.")
+        return self._add(self._batch(X, y, sample_weight))

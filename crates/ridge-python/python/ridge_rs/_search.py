@@ -1,0 +1,172 @@
+"""Choosing α by scikit-learn's conventions for splitters and scorers.
+
+Rust computes the common scores itself. Any other scorer is called here, on Rust's held-out
+predictions or on its path of models for each split.
+"""
+
+import inspect
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import _safe_indexing
+
+from . import _labels, _native
+from ._inputs import Data, Floats, Matrix
+from ._training import Settings
+
+Split = tuple[NDArray[np.intp], NDArray[np.intp]]
+
+_PREDICTIONS_AT_ONCE = 20_000_000
+
+
+class GridEdgeWarning(UserWarning):
+    """The best penalty is the least or the greatest of ``alphas``, so a better may lie beyond."""
+
+
+def warn_at_edge(grid: Floats, chosen: Floats) -> None:
+    """Nothing lies beyond 0, and a grid of one value is no search."""
+    ends = [alpha for alpha in (grid.min(), grid.max()) if alpha > 0 and alpha in chosen]
+    if ends and grid.min() < grid.max():
+        message = (
+            f"The best alpha, {ends[0]:g}, is at an end of alphas, so a better one may lie beyond. "
+            "Widen alphas, or leave it out to search the data's whole range."
+        )
+        warnings.warn(message, GridEdgeWarning, stacklevel=4)
+
+
+def best(scores: Floats) -> NDArray[np.intp]:
+    """For each row, the first of its highest scores. One that is not finite never wins."""
+    finite = np.isfinite(scores)
+    if not finite.any(axis=1).all():
+        raise ValueError(
+            "No alpha has a finite score. Use more rows, fewer folds or other scoring."
+        )
+    first: NDArray[np.intp] = np.where(finite, scores, -np.inf).argmax(axis=1)
+    return first
+
+
+def as_splits(splits: Iterator[tuple[Any, Any]], rows: int) -> list[Split]:
+    """Row numbers, from whatever indexes an array: masks and negative indices too."""
+    numbers = np.arange(rows)
+    return [(numbers[np.asarray(train)], numbers[np.asarray(test)]) for train, test in splits]
+
+
+def takes_weights(scorer: Any) -> bool:
+    """Whether a scorer has a ``sample_weight``. Warns if not."""
+    if hasattr(scorer, "_accept_sample_weight"):
+        accepts = bool(scorer._accept_sample_weight())
+    else:
+        parameters = inspect.signature(scorer).parameters.values()
+        accepts = any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
+    if not accepts:
+        message = f"The scoring {scorer} does not support sample_weight, so it counts rows equally."
+        warnings.warn(message, stacklevel=5)
+    return accepts
+
+
+class _Predicted(RegressorMixin, BaseEstimator):
+    """Hands predictions that exist already to a scorer, which expects an estimator."""
+
+    def predict(self, predictions: Floats) -> Floats:
+        return predictions
+
+
+class _Decided(ClassifierMixin, BaseEstimator):
+    """As ``_Predicted``, for a classifier's scores."""
+
+    def __init__(self, classes: int, multilabel: bool) -> None:
+        self.classes, self.multilabel = classes, multilabel
+        self.classes_ = np.arange(classes)
+
+    def decision_function(self, scores: Floats) -> Floats:
+        return scores
+
+    def predict(self, scores: Floats) -> NDArray[Any]:
+        return _labels.decide(scores, self.classes_, self.multilabel)
+
+
+@dataclass
+class Scoring:
+    """A scorer at work on one data set. Scores have a row for each α that is to be chosen."""
+
+    scorer: Callable[..., float]
+    params: dict[str, Any]
+    settings: Settings
+    data: Data
+    per_target: bool
+
+    def _params_for(self, rows: NDArray[np.intp]) -> dict[str, Any]:
+        """The scorer's arguments, of which those with a value for each row are cut to ``rows``."""
+        each_row = (len(self.data.y),)
+        return {
+            name: _safe_indexing(value, rows) if np.shape(value)[:1] == each_row else value
+            for name, value in self.params.items()
+        }
+
+    def _of_predictions(
+        self, stand_in: object, predicted: Floats, y: NDArray[Any], params: dict[str, Any]
+    ) -> list[float]:
+        if self.per_target:
+            pairs = zip(predicted.T, y.T, strict=True)
+            return [self.scorer(stand_in, one, observed, **params) for one, observed in pairs]
+        flat = predicted[:, 0] if predicted.shape[1] == 1 else predicted
+        return [self.scorer(stand_in, flat, y, **params)]
+
+    def leave_one_out(self, grid: Floats, classifier: bool) -> Floats:
+        """Scores the held-out predictions of all rows together, a few α at a time."""
+        y: NDArray[Any] = self.data.y
+        stand_in: object = _Predicted()
+        if classifier:
+            stand_in = _Decided(self.data.classes or y.shape[1], multilabel=y.ndim == 2)
+            y = y.clip(min=0).astype(np.int64)
+        step = max(1, _PREDICTIONS_AT_ONCE // (y.size * max(1, self.data.classes)))
+        scores = []
+        for start in range(0, len(grid), step):
+            alphas = grid[start : start + step].tolist()
+            plan = _native.Plan(**self.settings, criterion="loo", grid=alphas, predictions=True)
+            predictions = plan.fit(self.data).selection["predictions"]
+            rows = np.flatnonzero(np.isfinite(predictions[:, 0]).any(axis=1))
+            observed, params = y[rows], self._params_for(rows)
+            for a in range(len(alphas)):
+                predicted = predictions[rows, :, a]
+                if np.isfinite(predicted).all():
+                    scores.append(self._of_predictions(stand_in, predicted, observed, params))
+                else:
+                    scores.append([np.nan] * (y.shape[1] if self.per_target else 1))
+        return np.transpose(scores)
+
+    def k_fold(
+        self,
+        grid: Floats,
+        splits: list[Split],
+        X: Matrix,
+        y: NDArray[Any],
+        estimator: Callable[[float, Floats, Floats], Any],
+    ) -> Floats:
+        """The mean score over the splits. ``estimator`` wraps α, coefficients and intercepts."""
+        plan = _native.Plan(**self.settings, grid=grid.tolist())
+        weights = _native.row_weights(self.data)
+        plain = self.data._replace(class_weights=None, balanced=False)
+        folds = []
+        for train, test in splits:
+            # Weight 0 deletes a row, so the training rows need no copy.
+            counts = np.bincount(train, minlength=len(y))
+            path = zip(*plan.path(plain._replace(weights=counts * weights)), strict=True)
+            if not len(test := test[weights[test] > 0]):
+                continue
+            x, observed, params = _safe_indexing(X, test), y[test], self._params_for(test)
+            models = (estimator(*model) for model in path)
+            if self.per_target:
+                predictions = (model.predict(x) for model in models)
+                fold = [
+                    self._of_predictions(_Predicted(), p, observed, params) for p in predictions
+                ]
+            else:
+                fold = [[self.scorer(model, x, observed, **params)] for model in models]
+            folds.append(fold)
+        return np.transpose(np.mean(folds, axis=0))

@@ -1,0 +1,117 @@
+"""A fit, described for a person."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ._inputs import Floats
+
+_SHOWN_TARGETS = 10
+_SHOWN_FEATURES = 30
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Summary:
+    """The statistics of a fit. Arrays have an entry, or a row, for each target.
+
+    There are no p-values: ridge is biased, so its standard errors do not give valid tests.
+
+    Attributes
+    ----------
+    rows : int
+        The rows with a weight above 0.
+    features, targets : list of str
+        Names. A classifier's targets are its classes.
+    alpha : ndarray
+        The penalty. ``lambda_`` is the same over the total weight.
+    df : ndarray or None
+        Effective degrees of freedom, without the intercept. None for bounded or iterative fits.
+    coef, intercept : ndarray
+        The model, in float64.
+    effect : ndarray
+        Each coefficient times its feature's standard deviation.
+    train_rmse, train_r2 : ndarray
+        Measured on the rows that were fitted.
+    held_out_rmse, held_out_r2 : ndarray or None
+        Measured on rows left out in turn. None where only an accumulator was kept.
+    held_out_accuracy : float or None
+        The same for a classifier's decisions.
+    """
+
+    rows: int
+    features: list[str]
+    targets: list[str]
+    alpha: Floats
+    lambda_: Floats
+    df: Floats | None
+    coef: Floats
+    intercept: Floats
+    effect: Floats
+    train_rmse: Floats
+    train_r2: Floats
+    held_out_rmse: Floats | None
+    held_out_r2: Floats | None
+    held_out_accuracy: float | None
+
+    @classmethod
+    def of(cls, estimator: object, statistics: dict[str, Any]) -> "Summary":
+        """Names the figures that Rust computed for ``estimator``."""
+        coef, held_out = statistics["coef"], statistics["held_out_mse"]
+        targets, features = coef.shape
+        default = [f"y{t}" for t in range(targets)] if targets > 1 else ["y"]
+        names = getattr(estimator, "feature_names_in_", [f"x{j}" for j in range(features)])
+        decides = hasattr(estimator, "classes_") and not getattr(estimator, "_multilabel", False)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            held_out_r2 = None if held_out is None else 1 - held_out / statistics["variances"]
+        return cls(
+            rows=statistics["rows"],
+            features=list(names),
+            targets=[str(name) for name in getattr(estimator, "classes_", default)[-targets:]],
+            alpha=statistics["alphas"],
+            lambda_=statistics["lambdas"],
+            df=statistics["df"],
+            coef=coef,
+            intercept=statistics["intercept"],
+            effect=coef * statistics["scales"],
+            train_rmse=np.sqrt(statistics["mse"]),
+            train_r2=statistics["r2"],
+            held_out_rmse=None if held_out is None else np.sqrt(held_out),
+            held_out_r2=held_out_r2,
+            held_out_accuracy=statistics["accuracy"] if decides else None,
+        )
+
+    def __repr__(self) -> str:
+        lines = [f"Ridge fit: {self.rows:,} rows, {len(self.features):,} features"]
+        if self.held_out_accuracy is not None:
+            lines.append(f"Held-out accuracy {self.held_out_accuracy:.1%}")
+        for target in range(min(len(self.targets), _SHOWN_TARGETS)):
+            lines += ["", *self._figures(target), "", *self._coefficients(target)]
+        if (more := len(self.targets) - _SHOWN_TARGETS) > 0:
+            lines += ["", f"and {more:,} more targets"]
+        return "\n".join(lines)
+
+    def _figures(self, t: int) -> Iterator[str]:
+        yield f"Target {_printable(self.targets[t])}"
+        if self.held_out_rmse is not None and self.held_out_r2 is not None:
+            yield f"  held out  RMSE {self.held_out_rmse[t]:.5g}  R² {self.held_out_r2[t]:.4f}"
+        yield f"  training  RMSE {self.train_rmse[t]:.5g}  R² {self.train_r2[t]:.4f}"
+        df = "" if self.df is None else f"  df {self.df[t]:.2f}"
+        yield f"  penalty   alpha {self.alpha[t]:.4g}  lambda {self.lambda_[t]:.4g}{df}"
+
+    def _coefficients(self, t: int) -> Iterator[str]:
+        order = np.argsort(-np.abs(self.effect[t]), kind="stable")[:_SHOWN_FEATURES]
+        names = [_printable(self.features[j]) for j in order]
+        width = max(map(len, ["(intercept)", *names]))
+        yield f"  {'feature':<{width}}  {'coefficient':>12}  {'per std dev':>12}"
+        for name, j in zip(names, order, strict=True):
+            yield f"  {name:<{width}}  {self.coef[t, j]:>12.5g}  {self.effect[t, j]:>12.5g}"
+        if (more := len(self.features) - len(order)) > 0:
+            yield f"  and {more:,} more, with smaller effects"
+        yield f"  {'(intercept)':<{width}}  {self.intercept[t]:>12.5g}"
+
+
+def _printable(name: str) -> str:
+    """Keeps control characters in a name from acting on the terminal."""
+    return name if name.isprintable() else repr(name)

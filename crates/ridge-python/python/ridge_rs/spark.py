@@ -1,0 +1,142 @@
+"""Fitting a Spark DataFrame. Install with the ``spark`` extra, on the executors too."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute
+from numpy.typing import ArrayLike, NDArray
+from pyspark import TaskContext, cloudpickle
+from pyspark.ml.functions import vector_to_array
+from pyspark.ml.linalg import VectorUDT
+from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType, BooleanType, NumericType
+
+from . import _cluster
+from ._cluster import Batch, Estimator, Merge, Part, Task
+
+__all__ = ["fit"]
+
+_BATCH_BYTES = 32_000_000
+"""Spark's Arrow batches are joined up to this size, as each costs a factorisation."""
+
+
+def _tables(batches: Iterable[Any]) -> Iterator[Any]:
+    held, size = [], 0
+    for batch in batches:
+        held.append(batch)
+        if (size := size + batch.get_total_buffer_size()) >= _BATCH_BYTES:
+            yield pa.Table.from_batches(held)
+            held, size = [], 0
+    if held:
+        yield pa.Table.from_batches(held)
+
+
+def _matrix(columns: list[Any]) -> NDArray[np.float64]:
+    """Columns of numbers, or of arrays of numbers, side by side. A null becomes NaN."""
+    blocks = []
+    for column in columns:
+        if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+            lengths = pa.compute.list_value_length(column).unique()
+            if len(lengths) > 1 or column.null_count:
+                raise ValueError(f"The feature arrays differ in length: {lengths.to_pylist()}.")
+            blocks.append(pa.compute.list_flatten(column).to_numpy().reshape(len(column), -1).T)
+        else:
+            blocks.append(column.to_numpy()[None])
+    return (blocks[0] if len(blocks) == 1 else np.concatenate(blocks)).T
+
+
+def _batch(table: Any) -> Batch:
+    """Columns are named for their role: x0, x1 …, y or y0, y1 …, w and f."""
+    roles: dict[str, list[Any]] = {role: [] for role in "xywf"}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        roles[name[0]].append(column)
+    y = roles["y"][0].to_numpy() if "y" in table.column_names else _matrix(roles["y"])
+    rest = (roles[role][0].to_numpy() if roles[role] else None for role in "wf")
+    return Batch(_matrix(roles["x"]), y, *rest)
+
+
+def _run(task: Task, batches: Iterable[Any]) -> Iterator[Any]:
+    tables = (table for table in _tables(batches) if len(table))
+    part = task(TaskContext.get().partitionId(), map(_batch, tables))
+    yield pa.record_batch({"part": [cloudpickle.dumps(part)]})
+
+
+@dataclass
+class _Partitions:
+    frame: Any
+    feature_names: list[Any]
+
+    def sizes(self) -> list[int]:
+        counts = dict(self.frame.groupBy(F.spark_partition_id()).count().collect())
+        return [counts.get(partition, 0) for partition in range(max(counts, default=0) + 1)]
+
+    def reduce(self, task: Task, merge: Merge) -> Part | None:
+        rows = self.frame.mapInArrow(partial(_run, task), "part binary").rdd
+        parts = rows.map(lambda row: cloudpickle.loads(row.part))
+        total: Part | None = parts.treeAggregate(None, merge, merge)
+        return total
+
+
+def _column(frame: Any, name: str, *, numeric: bool = True) -> Any:
+    if name not in frame.columns:
+        raise ValueError(f"There is no column {name!r}. The columns are {frame.columns}.")
+    column, kind = F.col("`" + name.replace("`", "``") + "`"), frame.schema[name].dataType
+    if isinstance(kind, VectorUDT):
+        return vector_to_array(column)
+    if not numeric:
+        return column
+    is_array = isinstance(kind, ArrayType)
+    if not isinstance(kind.elementType if is_array else kind, NumericType | BooleanType):
+        raise ValueError(f"Column {name!r} is {kind.simpleString()}. Encode it, or leave it out.")
+    return column.cast("array<double>" if is_array else "double")
+
+
+def fit(
+    estimator: Estimator,
+    frame: Any,
+    features: str | Sequence[str] | None = None,
+    target: str | Sequence[str] = "label",
+    *,
+    sample_weight: str | None = None,
+    folds: str | None = None,
+    classes: ArrayLike | None = None,
+) -> Estimator:
+    """Fits ``estimator`` where the partitions lie, and returns it.
+
+    The result is that of ``estimator.fit`` on all the rows. Only O(n_features²) numbers leave a
+    partition. Leave-one-out takes two passes, and everything else one.
+
+    Parameters
+    ----------
+    estimator : any estimator of ``ridge_rs``
+    frame : pyspark.sql.DataFrame
+    features : str or list of str, default=None
+        Columns of numbers, arrays or MLlib vectors. None is every column with no other role.
+    target : str or list of str, default="label"
+    sample_weight : str, default=None
+    folds : str, default=None
+        Each row's fold, from 0 to ``cv - 1``. None is runs of consecutive rows, for which the
+        partitions are counted first.
+    classes : array-like, default=None
+        Every label that occurs. A classifier needs it.
+    """
+    targets = (
+        {"y": target} if isinstance(target, str) else {f"y{i}": t for i, t in enumerate(target)}
+    )
+    others = {**targets, "w": sample_weight, "f": folds}
+    if features is None:
+        features = [name for name in frame.columns if name not in others.values()]
+    if not (names := [features] if isinstance(features, str) else list(features)):
+        raise ValueError("There are no feature columns, and a fit needs at least one.")
+    columns = [_column(frame, name).alias(f"x{j}") for j, name in enumerate(names)]
+    for role, name in others.items():
+        if name is not None:
+            columns.append(_column(frame, name, numeric=role != "y" or classes is None).alias(role))
+    chosen = frame.select(*columns)
+    named = not any(isinstance(field.dataType, ArrayType) for field in chosen.schema)
+    partitions = _Partitions(chosen, names if named else [])
+    return _cluster.fit(estimator, partitions, classes, folds is not None)

@@ -1,0 +1,53 @@
+//! Errors, arrays and serialised values on their way to Python.
+
+use numpy::{IntoPyArray, PyArray2, PyArrayMethods};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
+use pyo3::prelude::*;
+use ridge::{Error, Mat};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// The exception that scikit-learn would raise, opening with its words where callers match them.
+pub fn exception(error: Error) -> PyErr {
+    PyValueError::new_err(match error {
+        Error::Interrupted => return PyKeyboardInterrupt::new_err(()),
+        Error::Other(cause) => match cause.downcast::<PyErr>() {
+            Ok(raised) => return *raised,
+            Err(cause) => cause.to_string(),
+        },
+        Error::NotFinite { array, row, column, value } => {
+            let what = if value.is_nan() { "NaN" } else { "infinity or a value too large" };
+            format!(
+                "Input {array} contains {what}. The first is at row {row}, column {column}; \
+                 replace it or drop the row."
+            )
+        }
+        Error::Shape { what, expected, found } if what.starts_with("alphas") => {
+            format!(
+                "Number of targets and number of penalties do not correspond: {found} != {expected}"
+            )
+        }
+        Error::Empty { what } if what.contains("weight") => {
+            "Sample weights must contain at least one non-zero number.".into()
+        }
+        Error::Classes { found: 1 } => {
+            "A classifier needs rows of at least two classes, but y holds only one class.".into()
+        }
+        other => other.to_string(),
+    })
+}
+
+/// Hands over the matrix's memory.
+pub fn array(py: Python<'_>, matrix: Mat) -> PyResult<Bound<'_, PyArray2<f64>>> {
+    let shape = [matrix.rows(), matrix.cols()];
+    matrix.into_vec().into_pyarray(py).reshape(shape)
+}
+
+/// As `bytes`, values pickle and cross a cluster with no class of their own.
+pub fn to_bytes(value: &impl Serialize) -> ridge::Result<Vec<u8>> {
+    postcard::to_stdvec(value).map_err(|cause| Error::Other(cause.into()))
+}
+
+pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8], what: &'static str) -> ridge::Result<T> {
+    postcard::from_bytes(bytes).map_err(|_| Error::Damaged { what })
+}

@@ -1,0 +1,27 @@
+//! `ridge_rs._native`: the part of the Python package that borrows arrays and calls `ridge`.
+//!
+//! The estimators are in `python/ridge_rs`, and `_native.pyi` there gives this module's types.
+
+mod arrays;
+mod convert;
+mod data;
+mod labels;
+mod plan;
+mod results;
+mod threads;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::data::{row_weights, targets};
+    #[pymodule_export]
+    use crate::labels::factorize;
+    #[pymodule_export]
+    use crate::plan::{Plan, merge_losses};
+    #[pymodule_export]
+    use crate::results::{Fit, interval_offsets, intervals_from};
+
+    #[pymodule_export]
+    #[allow(non_upper_case_globals, reason = "Python's name for it")]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,326 @@
+//! A fit's settings, and everything that can be run with them.
+
+use numpy::{IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use ridge::solver::{self, Auto, Bounded, Case, Cg, Depth, Problem, Shape, Solution};
+use ridge::{
+    Accumulator, Criterion, Error, Folds, Grid, Hyperpriors, Intercept, Losses, Model, Penalty,
+    Posterior, PrecisionPrior, Ridge, Score, Solver, Split,
+};
+
+use crate::arrays::{Array, Matrix};
+use crate::convert::{array, exception, from_bytes, to_bytes};
+use crate::data::{Data, Origin, Source, accumulator_work, accumulators};
+use crate::results::{Fit, Statistics, path_arrays};
+use crate::threads;
+
+/// About how many penalties the automatic grid has.
+const AUTO_GRID: usize = 100;
+
+type Indices<'py> = PyReadonlyArray1<'py, isize>;
+/// A gamma prior's shape and rate, and the first guess.
+type Prior = (f64, f64, Option<f64>);
+
+/// The settings of a fit.
+#[pyclass(frozen, module = "ridge_rs._native")]
+pub struct Plan {
+    ridge: Ridge,
+    grid: Grid,
+    /// How many penalties a fit tries.
+    alphas: usize,
+    jobs: Option<isize>,
+}
+
+/// [`Auto`], with the caller's limits wherever it would iterate.
+struct AutoWith(Cg);
+
+impl Solver for AutoWith {
+    fn name(&self) -> &'static str {
+        self.0.name()
+    }
+
+    fn solve(&self, problem: &Problem<'_>, cases: &[Case]) -> ridge::Result<Vec<Solution>> {
+        let solver: &dyn Solver = if problem.shape().is_direct() { &Auto } else { &self.0 };
+        solver.solve(problem, cases)
+    }
+
+    fn depth(&self, shape: Shape, one_fit: bool) -> Depth {
+        Auto.depth(shape, one_fit)
+    }
+
+    fn is_plain_ridge(&self) -> bool {
+        true
+    }
+}
+
+fn unknown(what: &str, name: &str) -> PyErr {
+    PyValueError::new_err(format!("there is no {what} called {name:?}"))
+}
+
+fn with_solver(ridge: Ridge, name: &str, limits: Option<(f64, Option<usize>)>) -> PyResult<Ridge> {
+    // scikit-learn allows a tolerance of 0, which rounding keeps out of reach.
+    let cg = limits.map(|(tol, max_iterations)| Cg { tolerance: tol.max(1e-14), max_iterations });
+    Ok(match (name, cg) {
+        ("auto", None) => ridge,
+        ("auto", Some(cg)) => ridge.solver(AutoWith(cg)),
+        ("cg", Some(cg)) => ridge.solver(cg),
+        ("positive", _) => ridge.solver(Bounded::non_negative()),
+        _ => ridge.solver(solver::named(name).ok_or_else(|| unknown("solver", name))?),
+    })
+}
+
+fn row_numbers(indices: &Indices<'_>) -> Vec<usize> {
+    indices.as_array().iter().map(|&row| row as usize).collect()
+}
+
+#[pymethods]
+impl Plan {
+    #[new]
+    #[pyo3(signature = (
+        *, backend, jobs, intercept = true, standardize = false, factors = None, solver = "auto",
+        iteration = None, alphas = None, criterion = "loo", grid = None, splits = Vec::new(),
+        score = "mse", per_target = false, predictions = false,
+    ))]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
+    fn new(
+        backend: &str,
+        jobs: Option<isize>,
+        intercept: bool,
+        standardize: bool,
+        factors: Option<Vec<f64>>,
+        solver: &str,
+        iteration: Option<(f64, Option<usize>)>,
+        alphas: Option<Vec<f64>>,
+        criterion: &str,
+        grid: Option<Vec<f64>>,
+        splits: Vec<(Indices<'_>, Indices<'_>)>,
+        score: &str,
+        per_target: bool,
+        predictions: bool,
+    ) -> PyResult<Self> {
+        let count = if alphas.is_some() { 1 } else { grid.as_ref().map_or(AUTO_GRID, Vec::len) };
+        let grid = grid.map_or_else(Grid::auto, Grid::alphas);
+        let score = match score {
+            "mse" => Score::Mse,
+            "mae" => Score::Mae,
+            "r2" => Score::R2,
+            "accuracy" => Score::Accuracy,
+            _ => return Err(unknown("score", score)),
+        };
+        // One row has no R² of its own, so such folds are scored together.
+        let average =
+            score != Score::R2 || splits.iter().all(|(_, test)| test.as_array().len() > 1);
+        let mut ridge = with_solver(Ridge::auto(), solver, iteration)?
+            .backend(ridge::backend_named(backend).ok_or_else(|| unknown("backend", backend))?)
+            .intercept(if intercept { Intercept::Free } else { Intercept::None })
+            .standardize(standardize)
+            .grid(grid.clone())
+            .score(score)
+            .average_folds(average)
+            .alpha_per_target(per_target)
+            .keep_predictions(predictions);
+        if let Some(factors) = factors {
+            ridge = ridge.penalty_factors(factors);
+        }
+        let split =
+            |(train, test): &_| Split { train: row_numbers(train), test: row_numbers(test) };
+        let folds = || Folds::custom(splits.iter().map(split).collect());
+        let ridge = match (alphas, criterion) {
+            (Some(alphas), _) if alphas.len() == 1 => ridge.penalty(Penalty::Alpha(alphas[0])),
+            (Some(alphas), _) => ridge.penalty(Penalty::Alphas(alphas)),
+            (None, "loo") => ridge,
+            (None, "gcv") => ridge.criterion(Criterion::Gcv),
+            (None, "evidence") => ridge.criterion(Criterion::Evidence),
+            (None, "kfold") => ridge.criterion(Criterion::KFold(folds())),
+            _ => return Err(unknown("criterion", criterion)),
+        };
+        Ok(Plan { ridge, grid, alphas: count * splits.len().max(1), jobs })
+    }
+
+    fn fit(&self, py: Python<'_>, source: Source<'_>) -> PyResult<Fit> {
+        let origin = source.origin()?;
+        let model = self.run(py, origin.work(self.alphas), |ridge| match &origin {
+            // A fit that keeps no analysis may take a cheaper first pass.
+            Origin::Rows(table) => table.whole(|rows| ridge.fit_rows(rows)),
+            _ => origin.analyze(&ridge, |analysis| Ok(analysis.into_model())),
+        })?;
+        Fit::new(py, model)
+    }
+
+    /// The grid, the coefficients and the intercepts, each with a first axis of α.
+    fn path<'py>(&self, py: Python<'py>, data: Data<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let table = data.table()?;
+        let path = self.run(py, table.work(self.alphas), |ridge| {
+            table.whole(|rows| ridge.into_path(self.grid.clone()).fit_rows(rows))
+        })?;
+        path_arrays(py, &path)
+    }
+
+    /// Fits, and computes the statistics of the fit.
+    fn describe<'py>(&self, py: Python<'py>, source: Source<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let origin = source.origin()?;
+        let work = origin.work(AUTO_GRID);
+        self.run(py, work, |ridge| origin.analyze(&ridge, Statistics::of))?.into_dict(py)
+    }
+
+    fn fit_hyperpriors<'py>(
+        &self,
+        py: Python<'py>,
+        source: Source<'py>,
+        noise: Prior,
+        coefficients: Prior,
+        tolerance: f64,
+        max_iterations: usize,
+    ) -> PyResult<(Fit, Bound<'py, PyDict>)> {
+        let [noise, coefficients] =
+            [noise, coefficients].map(|(shape, rate, start)| PrecisionPrior { shape, rate, start });
+        let priors = Hyperpriors { noise, coefficients, tolerance, max_iterations };
+        let origin = source.origin()?;
+        let found = self.run(py, origin.work(AUTO_GRID), |ridge| match &origin {
+            Origin::Rows(table) => table.whole(|rows| ridge.fit_hyperpriors(rows, &priors)),
+            Origin::Accumulated(bytes) => {
+                ridge.fit_hyperpriors_accumulated(&total(bytes)?, &priors)
+            }
+        })?;
+        let rest = PyDict::new(py);
+        rest.set_item("precisions", (found.noise_precision, found.coefficient_precision))?;
+        rest.set_item("scores", found.scores.into_pyarray(py))?;
+        rest.set_item("converged", found.converged)?;
+        rest.set_item("covariance", array(py, found.posterior.covariance)?)?;
+        rest.set_item("centre", found.posterior.centre.into_pyarray(py))?;
+        Ok((Fit::new(py, found.model)?, rest))
+    }
+
+    /// A vector for one target, and otherwise rows × targets.
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        x: Matrix<'py>,
+        coef: Array<'py>,
+        intercept: Array<'py>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let x = x.view()?;
+        let (rows, cols) = x.shape();
+        let model = || {
+            let (coef, mut intercepts) = (coef.to_mat(cols)?, intercept.to_mat(1)?.into_vec());
+            if let [shared] = intercepts[..] {
+                intercepts.resize(coef.rows(), shared);
+            }
+            Model::new(coef, intercepts)
+        };
+        let model = model().map_err(exception)?;
+        let targets = model.intercepts.len();
+        let work = rows as f64 * cols as f64 * (2 * targets + 16) as f64;
+        let scores = self.run(py, work, |ridge| ridge.predict(&model, &x.features()?))?;
+        let flat = scores.into_vec().into_pyarray(py);
+        let shaped: PyResult<Bound<'_, PyArrayDyn<f64>>> = match targets {
+            1 => return Ok(flat.into_any()),
+            _ => flat.reshape(&[rows, targets][..]),
+        };
+        Ok(shaped?.into_any())
+    }
+
+    /// The predictive standard deviation about `centre`, without the intercept's own.
+    fn spread<'py>(
+        &self,
+        py: Python<'py>,
+        x: Matrix<'py>,
+        covariance: Array<'py>,
+        centre: Vec<f64>,
+        noise_variance: f64,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let (x, covariance) = (x.view()?, covariance.to_mat(centre.len()).map_err(exception)?);
+        let work = 8.0 * x.shape().0 as f64 * covariance.as_slice().len() as f64;
+        let posterior = Posterior { covariance, noise_variance, centre, centre_variance: 0.0 };
+        // `spread` takes no cap on threads, and outside our pool it would start rayon's own.
+        let job = |_| posterior.spread(&x.features()?);
+        Ok(threads::run(py, &self.ridge, Some(-1), work, job)?.into_pyarray(py))
+    }
+
+    /// Sums up the rows: all together, or apart by their number among `count` folds.
+    #[pyo3(signature = (data, folds = None, count = 1))]
+    fn accumulate(
+        &self,
+        py: Python<'_>,
+        data: Data<'_>,
+        folds: Option<PyReadonlyArray1<'_, u32>>,
+        count: usize,
+    ) -> PyResult<Vec<u8>> {
+        let (table, folds) = (data.table()?, folds.as_ref().map(|f| f.as_slice()).transpose()?);
+        self.run(py, 2.0 * table.work(1), |ridge| {
+            to_bytes(&table.batch(|rows| match folds {
+                Some(folds) => ridge.accumulate_folds(rows, folds, count),
+                None => Ok(vec![ridge.accumulate(rows)?]),
+            })?)
+        })
+    }
+
+    /// Merges two results of `accumulate`, fold by fold.
+    fn merge(&self, py: Python<'_>, left: &[u8], right: &[u8]) -> PyResult<Vec<u8>> {
+        self.run(py, accumulator_work(left), |ridge| {
+            let (mut totals, parts) = (accumulators(left)?, accumulators(right)?);
+            totals.iter_mut().zip(&parts).try_for_each(|(total, part)| ridge.merge(total, part))?;
+            to_bytes(&totals)
+        })
+    }
+
+    /// The leave-one-out losses of `data`, which is part of the rows in `accumulated`.
+    fn losses(
+        &self,
+        py: Python<'_>,
+        accumulated: &[u8],
+        alphas: Vec<f64>,
+        data: Data<'_>,
+    ) -> PyResult<Vec<u8>> {
+        let table = data.table()?;
+        self.run(py, table.work(alphas.len()) + accumulator_work(accumulated), |ridge| {
+            let total = total(accumulated)?;
+            to_bytes(&table.batch(|rows| ridge.leave_one_out_losses(&total, &alphas, rows))?)
+        })
+    }
+
+    /// Chooses α from the merged `losses` that `second_pass` returns for a grid.
+    fn fit_leave_one_out(
+        &self,
+        accumulated: &[u8],
+        second_pass: Bound<'_, PyAny>,
+    ) -> PyResult<Fit> {
+        let losses = |alphas: &[f64]| {
+            let bytes = second_pass.call1((alphas,)).and_then(|bytes| bytes.extract::<Vec<u8>>());
+            from_bytes(&bytes.map_err(|raised| Error::Other(raised.into()))?, "losses")
+        };
+        // It stays on the caller's thread, to which Spark ties its session and job group.
+        let ridge = self.ridge.clone().threads(1);
+        let analysis = total(accumulated).and_then(|all| ridge.analyze_leave_one_out(&all, losses));
+        Fit::new(second_pass.py(), analysis.map_err(exception)?.into_model())
+    }
+}
+
+impl Plan {
+    fn run<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: f64,
+        job: impl FnOnce(Ridge) -> ridge::Result<T> + Send,
+    ) -> PyResult<T> {
+        threads::run(py, &self.ridge, self.jobs, work, job)
+    }
+}
+
+/// The one accumulator of rows that were not split into folds.
+fn total(bytes: &[u8]) -> ridge::Result<Accumulator> {
+    accumulators(bytes)?.pop().ok_or(Error::Empty { what: "rows" })
+}
+
+/// Adds two results of `Plan.losses`.
+#[pyfunction]
+pub fn merge_losses(left: &[u8], right: &[u8]) -> PyResult<Vec<u8>> {
+    let merged = || {
+        let mut losses: Losses = from_bytes(left, "losses")?;
+        losses.merge(&from_bytes(right, "losses")?)?;
+        to_bytes(&losses)
+    };
+    merged().map_err(exception)
+}

@@ -1,0 +1,162 @@
+//! Models, paths and statistics as NumPy arrays.
+
+use std::sync::Mutex;
+
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, ToPyArray};
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use ridge::{Analysis, Error, Intervals, Model, Path, Score, Selection, class_of};
+
+use crate::convert::{array, exception, from_bytes, to_bytes};
+
+type Vector<'py> = Bound<'py, PyArray1<f64>>;
+
+/// A fitted model.
+#[pyclass(frozen, get_all, module = "ridge_rs._native")]
+pub struct Fit {
+    coef: Py<PyArray2<f64>>,
+    intercept: Py<PyArray1<f64>>,
+    alphas: Py<PyArray1<f64>>,
+    iterations: Py<PyArray1<i32>>,
+    solver: String,
+    /// Empty for a fixed penalty.
+    selection: Py<PyDict>,
+}
+
+impl Fit {
+    pub fn new(py: Python<'_>, model: Model) -> PyResult<Fit> {
+        let selection = PyDict::new(py);
+        if let Some(found) = model.selection {
+            describe_selection(&selection, found)?;
+            selection.set_item("mean_weight", model.weight / model.rows as f64)?;
+        }
+        let steps = i32::try_from(model.iterations).unwrap_or(i32::MAX).max(1);
+        Ok(Fit {
+            iterations: vec![steps; model.alphas.len()].to_pyarray(py).unbind(),
+            coef: array(py, model.coefficients)?.unbind(),
+            intercept: model.intercepts.to_pyarray(py).unbind(),
+            alphas: model.alphas.to_pyarray(py).unbind(),
+            solver: model.solver,
+            selection: selection.unbind(),
+        })
+    }
+}
+
+fn describe_selection(out: &Bound<'_, PyDict>, selection: Selection) -> PyResult<()> {
+    let py = out.py();
+    if let Some(predictions) = selection.predictions {
+        let shape = [predictions.rows(), selection.chosen.len(), selection.alphas.len()];
+        out.set_item("predictions", predictions.into_vec().into_pyarray(py).reshape(shape)?)?;
+    }
+    let is_loss = matches!(selection.score, Score::Mse | Score::Mae);
+    out.set_item("is_loss", is_loss && selection.criterion != "evidence")?;
+    out.set_item("alphas", selection.alphas.to_pyarray(py))?;
+    out.set_item("scores", array(py, selection.scores)?)?;
+    out.set_item("chosen", selection.chosen)
+}
+
+pub fn path_arrays<'py>(py: Python<'py>, path: &Path) -> PyResult<Bound<'py, PyAny>> {
+    let (models, first) = (path.models(), &path.models()[0].coefficients);
+    let stack = |part: fn(&Model) -> &[f64]| {
+        Vec::from_iter(models.iter().map(part)).concat().into_pyarray(py)
+    };
+    let coefs = stack(|model| model.coefficients.as_slice());
+    let coefs = coefs.reshape([models.len(), first.rows(), first.cols()])?;
+    let intercepts = stack(|model| &model.intercepts).reshape([models.len(), first.rows()])?;
+    (path.alphas().into_pyarray(py), coefs, intercepts).into_bound_py_any(py)
+}
+
+/// What `summary` and `predict_interval` need.
+pub struct Statistics {
+    model: Model,
+    figures: [(&'static str, Option<Vec<f64>>); 6],
+    accuracy: Option<f64>,
+    intervals: Option<Vec<u8>>,
+}
+
+/// `None` for a figure that this kind of fit does not have.
+fn optional<T>(figure: ridge::Result<T>) -> ridge::Result<Option<T>> {
+    match figure {
+        Err(Error::NoSpectrum { .. } | Error::NeedsRows { .. } | Error::NoScore) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Each target's held-out mean squared error, and the accuracy if they are classes.
+fn held_out_scores(analysis: &Analysis<'_>) -> ridge::Result<(Vec<f64>, f64)> {
+    let sums = Mutex::new((vec![0.0; analysis.model().alphas.len()], 0.0, 0.0));
+    analysis.held_out(|some| {
+        let (squares, right, total) = &mut *sums.lock().expect("no panic holds the lock");
+        for (i, weight) in some.weights.iter().enumerate() {
+            let (observed, predicted) = (some.observed.row(i), some.predicted.row(i));
+            if predicted.iter().all(|value| value.is_finite()) {
+                for (sum, (y, fit)) in squares.iter_mut().zip(observed.iter().zip(predicted)) {
+                    *sum += weight * (y - fit).powi(2);
+                }
+                *right += weight * f64::from(class_of(observed) == class_of(predicted));
+                *total += weight;
+            }
+        }
+    })?;
+    let (squares, right, total) = sums.into_inner().expect("no panic held the lock");
+    let scores = (squares.iter().map(|sum| sum / total).collect(), right / total);
+    (total > 0.0).then_some(scores).ok_or(Error::NoScore)
+}
+
+impl Statistics {
+    pub fn of(analysis: Analysis<'_>) -> ridge::Result<Statistics> {
+        let (held_out_mse, accuracy) = optional(held_out_scores(&analysis))?.unzip();
+        Ok(Statistics {
+            figures: [
+                ("df", optional(analysis.df())?),
+                ("mse", Some(analysis.mse()?)),
+                ("r2", Some(analysis.r2()?)),
+                ("scales", Some(analysis.feature_scales())),
+                ("variances", Some(analysis.target_variances())),
+                ("held_out_mse", held_out_mse),
+            ],
+            accuracy,
+            intervals: optional(analysis.intervals())?.as_ref().map(to_bytes).transpose()?,
+            model: analysis.into_model(),
+        })
+    }
+
+    pub fn into_dict(self, py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
+        let (out, model) = (PyDict::new(py), self.model);
+        let penalties = [("lambdas", Some(model.lambdas())), ("alphas", Some(model.alphas))];
+        for (name, values) in self.figures.into_iter().chain(penalties) {
+            out.set_item(name, values.map(|values| values.into_pyarray(py)))?;
+        }
+        out.set_item("coef", array(py, model.coefficients)?)?;
+        out.set_item("intercept", model.intercepts.into_pyarray(py))?;
+        out.set_item("rows", model.rows)?;
+        out.set_item("accuracy", self.accuracy)?;
+        out.set_item("intervals", self.intervals)?;
+        Ok(out)
+    }
+}
+
+/// Serialised intervals from each target's residuals.
+#[pyfunction]
+pub fn intervals_from(residuals: Vec<Vec<f64>>) -> PyResult<Vec<u8>> {
+    if !residuals.iter().flatten().all(|residual| residual.is_finite()) {
+        return Err(PyValueError::new_err("Input y contains NaN or infinity; drop those rows."));
+    }
+    to_bytes(&Intervals::from_residuals(residuals)).map_err(exception)
+}
+
+/// What to add to each target's prediction for the lower end, and for the upper.
+#[pyfunction]
+pub fn interval_offsets<'py>(
+    py: Python<'py>,
+    intervals: &[u8],
+    level: f64,
+    targets: usize,
+) -> PyResult<(Vector<'py>, Vector<'py>)> {
+    let intervals: Intervals = from_bytes(intervals, "intervals").map_err(exception)?;
+    let bounds = (0..targets).map(|target| intervals.bounds(target, level).map_err(exception));
+    let (below, above): (Vec<f64>, Vec<f64>) = bounds.collect::<PyResult<_>>()?;
+    Ok((below.into_pyarray(py), above.into_pyarray(py)))
+}

@@ -1,0 +1,131 @@
+"""What scikit-learn's estimators do not have."""
+
+import pickle
+import weakref
+
+import numpy as np
+import pandas as pd
+import pytest
+import reference
+from common import assert_close, assert_same, classification, regression
+from sklearn import linear_model
+from sklearn.model_selection import LeaveOneOut
+
+from ridge_rs import BayesianRidge, Ridge, RidgeClassifier, RidgeClassifierCV, RidgeCV, ridge_path
+
+ALPHAS = [0.01, 1.0, 10.0, 100.0]
+
+
+def test_partial_fit_goes_on_from_fit_and_from_a_pickle():
+    X, y, w = regression(40, 4, 2)
+    model = Ridge([1, 5]).fit(X[:10], y[:10], w[:10]).partial_fit(X[10:25], y[10:25], w[10:25])
+    model = pickle.loads(pickle.dumps(model))
+    with pytest.raises(ValueError, match="NaN"):
+        model.partial_fit(X * np.nan, y)
+    model.partial_fit(X[25:], y[25:], w[25:])
+    assert_same(model, linear_model.Ridge([1, 5]).fit(X, y, w))
+
+
+def test_partial_fit_never_drops_or_mistakes_earlier_rows():
+    X, y, _ = regression(20, 3)
+    model = Ridge().fit(X, y)
+    X[:] = X[::-1]
+    with pytest.raises(ValueError, match="first batch too"):
+        model.partial_fit(X, y)
+
+
+def test_classifier_batches_may_lack_classes():
+    X, y, _ = classification(40, 4, 3)
+    model = RidgeClassifier(class_weight={"b": 2})
+    for label in "bcd":
+        model.partial_fit(X[y == label], y[y == label], classes=list("dcb"))
+    assert_same(model, linear_model.RidgeClassifier(class_weight={"b": 2}).fit(X, y))
+    with pytest.raises(ValueError, match="not in classes"):
+        model.partial_fit(X[:1], ["z"])
+
+
+@pytest.mark.parametrize("scoring", [None, "explained_variance"])
+def test_alpha_per_target_under_k_fold(scoring):
+    X, y, w = regression(40, 6, 2, noise=np.array([0.01, 8]))
+    model = RidgeCV(ALPHAS, cv=4, scoring=scoring, alpha_per_target=True).fit(X, y, w)
+    each = [linear_model.RidgeCV(ALPHAS, cv=4, scoring=scoring).fit(X, one, w) for one in y.T]
+    assert model.alpha_[0] != model.alpha_[1]
+    for name in ("alpha_", "best_score_", "coef_"):
+        assert_close(getattr(model, name), [getattr(one, name) for one in each])
+
+
+def test_folds_of_one_row_are_scored_together():
+    X, y, _ = regression(12, 2)
+    expected = 1 - np.mean(reference.held_out(X, y, 2) ** 2) / y.var()
+    assert_close(RidgeCV([2], cv=LeaveOneOut()).fit(X, y).best_score_, expected)
+
+
+def test_evidence_agrees_with_mackays_updates():
+    X, y, _ = regression(400, 5, noise=3)
+    bayes = linear_model.BayesianRidge(tol=1e-10).fit(X, y)
+    # The evidence gives the intercept one of the 400 rows, and scikit-learn does not.
+    assert_close(RidgeCV(cv="evidence").fit(X, y).alpha_, bayes.lambda_ / bayes.alpha_, 2 / 400)
+
+
+def test_path_shapes():
+    X, y, w = regression(20, 3, 2)
+    alphas, coefs, intercepts = ridge_path(X, y, ALPHAS[::-1], sample_weight=w)
+    expected = [linear_model.Ridge(alpha).fit(X, y, w) for alpha in ALPHAS[::-1]]
+    assert alphas.tolist() == ALPHAS[::-1]
+    assert_close(coefs, [model.coef_ for model in expected])
+    assert_close(intercepts, [model.intercept_ for model in expected])
+    alphas, coefs, _ = ridge_path(X, y[:, 0])
+    assert coefs.shape == (len(alphas), 3)
+
+
+def test_summary():
+    X, y, _ = regression(15, 3)
+    model = Ridge(5).fit(pd.DataFrame(X, columns=["a", "b\x1b[2J", "c"]), y)
+    summary, values = model.summary(), np.linalg.svdvals(X - X.mean(0)) ** 2
+    assert_close(summary.df, [np.sum(values / (values + 5))])
+    assert_close(summary.held_out_rmse, [np.sqrt(np.mean(reference.held_out(X, y, 5) ** 2))])
+    assert_close(summary.train_r2, [linear_model.Ridge(5).fit(X, y).score(X, y)])
+    assert_close(summary.effect[0], model.coef_ * X.std(0))
+    assert "held out" in str(summary)
+    assert "\x1b" not in str(summary)
+
+
+def test_summary_of_other_fits():
+    X, labels, _ = classification(40, 3, 3)
+    expected = linear_model.RidgeClassifierCV([1], scoring="accuracy").fit(X, labels).best_score_
+    assert_close(RidgeClassifierCV([1]).fit(X, labels).summary().held_out_accuracy, expected)
+    X, y, _ = regression(40, 3)
+    assert Ridge(positive=True).fit(X, y).summary().df is None
+    assert Ridge().partial_fit(X, y).summary().held_out_rmse is None
+
+
+@pytest.mark.parametrize("model", [Ridge(), RidgeCV(), RidgeCV(cv=5), BayesianRidge()], ids=str)
+def test_intervals_cover_after_pickling(model):
+    X, y, _ = regression(22_000, 10)
+    y += np.random.default_rng(1).exponential(3, len(y))
+    saved = pickle.dumps(model.fit(X[:2000], y[:2000]))
+    assert len(saved) < X[:2000].nbytes / 5
+    lower, upper = pickle.loads(saved).predict_interval(X[2000:], 0.9)
+    assert np.mean((lower < y[2000:]) & (y[2000:] < upper)) == pytest.approx(0.9, abs=0.02)
+
+
+def test_calibrate():
+    X, y, _ = regression(6000, 3, 2)
+    model = Ridge().partial_fit(X[:100], y[:100])
+    with pytest.raises(ValueError, match="calibrate"):
+        model.predict_interval(X)
+    lower, upper = model.calibrate(X[100:3000], y[100:3000]).predict_interval(X[3000:])
+    assert np.mean((lower < y[3000:]) & (y[3000:] < upper)) == pytest.approx(0.95, abs=0.015)
+
+
+def test_large_training_data_is_not_kept_alive():
+    X, y, _ = regression(120_000, 10)
+    copy = X.copy()
+    model, alive = Ridge().fit(copy, y), weakref.ref(copy)
+    del copy
+    assert alive() is None
+    with pytest.raises(ValueError, match="no longer in memory"):
+        model.summary()
+    with pytest.raises(ValueError, match="has changed"):
+        model.summary(X, -y)
+    assert model.summary(X, y).rows == Ridge().fit(X, y).summary().rows == 120_000
