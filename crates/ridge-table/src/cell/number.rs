@@ -75,6 +75,8 @@ impl<'a> Amount<'a> {
         let (digits, tail) = rest.split_at(end + usize::from(&rest[end..] == "."));
         let amount = Amount { negative, digits, unit: tail.trim_start() };
         match currency {
+            // A band such as `$60K - $80K` is a level.
+            Some(_) if digits.contains(MINUS) || digits.contains(" to ") => None,
             // `$1.2M` is an amount, but none that can be read.
             Some(unit) if !tail.is_empty() => Some(Amount { digits: "", unit, ..amount }),
             Some(unit) => Some(Amount { unit, ..amount }),

@@ -141,10 +141,13 @@ impl Sample {
             }
             rows.push(Row { shapes, start, end: (records.at, records.line) });
         }
-        // Titles come first, so the later half has the greater say.
-        let half = rows.len() / 2;
+        // Titles come first, so lone lines at the top have no say, and the later half the greater.
+        let is_table_row = |row: &Row| row.shapes != [Shape::Word];
+        let ends_in_table = rows.last().is_some_and(is_table_row);
+        let top = rows.iter().position(is_table_row).filter(|_| ends_in_table).unwrap_or(0);
+        let half = top.midpoint(rows.len());
         let mut votes = BTreeMap::new();
-        for (i, row) in rows.iter().enumerate() {
+        for (i, row) in rows.iter().enumerate().skip(top) {
             *votes.entry(row.shapes.len()).or_insert(0) += if i < half { 1 } else { 2 };
         }
         let width = votes.into_iter().max_by_key(|vote| vote.1).map_or(0, |vote| vote.0);

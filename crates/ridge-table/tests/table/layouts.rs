@@ -93,6 +93,7 @@ fn titles_and_footnotes() {
         "Prices, in thousands\n",
         "# a comment\n# another, with y in it\n",
         "2024,,3,\n",
+        &"A line of a long preamble\n".repeat(30),
         ",Place,,Money\n",
     ] {
         same(format!("{title}{CLEAN}")).noticed(&["title row"]);

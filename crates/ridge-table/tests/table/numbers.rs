@@ -41,7 +41,12 @@ fn mixed_amounts_are_refused_by_name() {
 
 #[test]
 fn names_with_digits_are_levels() {
-    for cells in [["4WD", "2WD", "4WD"], ["1Story", "2Story", "1Story"], ["A", "B", "7"]] {
+    for cells in [
+        ["4WD", "2WD", "4WD"],
+        ["1Story", "2Story", "1Story"],
+        ["A", "B", "7"],
+        ["$60K - $80K", "$80K - $120K", "$120K +"],
+    ] {
         assert!(read(lone(&cells)).names[0].starts_with("x="), "{cells:?}");
     }
 }
