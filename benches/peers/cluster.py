@@ -46,8 +46,8 @@ def ridge_on_spark(data: Data) -> Result:
     with spark_frame(data) as frame:
         import ridge_rs.spark
 
-        model, columns = ridge_rs.Ridge(ALPHA), frame.columns[:-1]
-        return warm_timed(frame, lambda rows: ridge_rs.spark.fit(model, rows, columns, "y").coef_)
+        model = ridge_rs.Ridge(ALPHA)
+        return warm_timed(frame, lambda rows: ridge_rs.spark.fit(model, rows, target="y").coef_)
 
 
 def mllib(data: Data) -> Result:

@@ -101,7 +101,7 @@ def chart(rows: list[Row], title: str, path: Path) -> None:
         axes.barh(places, ratios - 1, left=1, height=0.68, color=colours)
         axes.plot(targets, places, "|", color="black", markersize=12, mew=1.5, label="target")
         ends = np.fmax(np.fmax(ratios, targets), 1)
-        for place, ratio, end in zip(places, ratios, ends, strict=True):
+        for place, (ratio, end) in enumerate(zip(ratios, ends, strict=True)):
             axes.text(1.07 * end, place, times(ratio), va="center")
         axes.set_yticks(places, [f"{row.case.name}, {peer.name}" for row, peer in compared])
         axes.set(xscale="log", xlim=(min(1, 0.9 * ratios.min()), 2 * ends.max()))
