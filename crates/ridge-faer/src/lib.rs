@@ -68,8 +68,9 @@ impl Backend for Faer {
         let (mut values, mut vectors) = (vec![0.0; size], Mat::zeros(size, size));
         let scratch =
             evd::self_adjoint_evd_scratch::<f64>(size, ComputeEigenvectors::Yes, par, params);
+        let (unit, scale) = normalized(view(matrix.view().t()));
         evd::self_adjoint_evd(
-            view(matrix.view().t()),
+            unit.as_ref(),
             DiagMut::from_slice_mut(&mut values),
             Some(transposed_mut(vectors.view_mut())),
             par,
@@ -77,6 +78,7 @@ impl Backend for Faer {
             params,
         )
         .ok()?;
+        values.iter_mut().for_each(|value| *value *= scale);
         Some((values, vectors))
     }
 
@@ -89,7 +91,7 @@ impl Backend for Faer {
         let (thin, none) = (ComputeSvdVectors::Thin, ComputeSvdVectors::No);
         let scratch = svd::svd_scratch::<f64>(size, size, thin, none, par, params);
         svd::svd(
-            view(square),
+            normalized(view(square)).0.as_ref(),
             DiagMut::from_slice_mut(&mut vec![0.0; size]),
             Some(transposed_mut(left.view_mut())),
             None,
@@ -106,6 +108,13 @@ fn add_gram<T: RealField + Copy + Default>(out: MatMut<'_, T>, a: MatRef<'_, T>,
     let (upper, full) = (BlockStructure::TriangularUpper, BlockStructure::Rectangular);
     let (out, a) = (transposed_mut(out), view(a));
     triangular::matmul(out, upper, Accum::Add, a.transpose(), full, a, full, one, par);
+}
+
+/// `a` over a power of two near its largest cell, and that power. From 128 rows up, faer's
+/// eigendecomposition drops terms under ε as if the matrix had norm 1, whatever its norm is.
+fn normalized(a: faer::MatRef<'_, f64>) -> (faer::Mat<f64>, f64) {
+    let scale = a.norm_max().max(f64::MIN_POSITIVE).log2().floor().exp2();
+    (a * scale.recip(), scale)
 }
 
 fn par(threads: usize) -> Par {

@@ -66,7 +66,11 @@ impl Backend for Nalgebra {
     fn left_singular_vectors(&self, matrix: &Mat, _threads: usize) -> Option<Mat> {
         let steps = STEPS_PER_ROW * matrix.rows();
         // Aᵀ = QR, so A has the left vectors of Rᵀ, whose columns are the quicker to rotate.
-        let square = rows_as_columns(matrix.clone()).qr().unpack_r().transpose();
+        let mut square = rows_as_columns(matrix.clone()).qr().unpack_r().transpose();
+        // Each repeated row leaves a remainder ε times the last, and rotations among those
+        // underflow. A floor far below rounding keeps them orthogonal.
+        let floor = f64::EPSILON.powi(2) * square.amax();
+        square.set_diagonal(&square.diagonal().map(|cell| cell + floor.copysign(cell)));
         let svd = square.try_svd_unordered(true, false, 5.0 * f64::EPSILON, steps)?;
         svd.u.map(columns_as_rows)
     }

@@ -7,7 +7,7 @@ use linfa_linalg::eigh::EighInto;
 use ndarray::{ArrayViewMut2, Zip, s};
 use ridge_core::{Backend, Mat, MatRef, Write};
 
-use crate::{Ndarray, to_mat, view_mut};
+use crate::{Ndarray, largest, to_mat, view_mut};
 
 /// The eigenvalues, and the eigenvectors as rows.
 pub(crate) fn eigen(matrix: &Mat, threads: usize) -> Option<(Vec<f64>, Mat)> {
@@ -20,7 +20,7 @@ pub(crate) fn eigen(matrix: &Mat, threads: usize) -> Option<(Vec<f64>, Mat)> {
     let (values, columns) = view_mut(matrix.clone().view_mut()).reversed_axes().eigh_into().ok()?;
     let mut vectors = to_mat(columns.t());
     let mut rotated = times(times(vectors.view(), matrix.view()).view(), vectors.view().t());
-    let noise = 8.0 * f64::EPSILON * values.fold(0.0, |most, value| value.abs().max(most));
+    let noise = 8.0 * f64::EPSILON * largest(&values);
     for (i, j) in (0..size).flat_map(|j| (0..j).map(move |i| (i, j))) {
         if rotated[(j, i)].abs() > noise {
             let angle = 0.5 * (2.0 * rotated[(j, i)] / (rotated[(i, i)] - rotated[(j, j)])).atan();

@@ -2,13 +2,13 @@
 
 mod eigen;
 mod input;
+mod qr;
 
 use linfa_linalg::cholesky::CholeskyInplace;
-use linfa_linalg::qr::QRInto;
 use linfa_linalg::svd::SVDInto;
 use linfa_linalg::triangular::{SolveTriangularInplace, UPLO};
 use ndarray::linalg::general_mat_mul;
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, LinalgScalar, ShapeBuilder, s};
+use ndarray::{ArrayView2, ArrayViewMut2, LinalgScalar, ShapeBuilder};
 use ridge_core::{Backend, Mat, MatMut, MatRef, Write, gram_by_blocks};
 
 /// The ndarray backend, and the [`Library`](ridge_core::Library) of ndarray's arrays.
@@ -52,7 +52,7 @@ impl Backend for Ndarray {
     }
 
     fn qr(&self, matrix: &Mat, _threads: usize) -> Mat {
-        r_factor(view(matrix.view()))
+        qr::r_factor(matrix.transposed())
     }
 
     fn eigen(&self, matrix: &Mat, threads: usize) -> Option<(Vec<f64>, Mat)> {
@@ -61,7 +61,10 @@ impl Backend for Ndarray {
 
     fn left_singular_vectors(&self, matrix: &Mat, _threads: usize) -> Option<Mat> {
         // Aᵀ = QR, so the left vectors of A are the right vectors of R.
-        let mut r = r_factor(view(matrix.view().t()));
+        let mut r = qr::r_factor(matrix.clone());
+        // Repeated rows leave remainders of ε, ε², ε³ …, whose squares linfa-linalg lets underflow.
+        let floor = f64::EPSILON.powi(2) * largest(r.as_slice());
+        (0..r.rows()).for_each(|k| r[(k, k)] += floor.copysign(r[(k, k)]));
         let (_, _, right) = view_mut(r.view_mut()).svd_into(false, true).ok()?;
         right.map(|rows| to_mat(rows.view()))
     }
@@ -77,13 +80,8 @@ fn product<T: LinalgScalar + Default>(
     general_mat_mul(T::one(), &view(a), &view(b), keep, &mut view_mut(out));
 }
 
-fn r_factor(a: ArrayView2<'_, f64>) -> Mat {
-    // linfa-linalg refuses wide matrices. Rows of zeros leave R as it is.
-    let (rows, cols) = a.dim();
-    let mut tall = Array2::zeros((rows.max(cols), cols).f());
-    tall.slice_mut(s![..rows, ..]).assign(&a);
-    let r = tall.qr_into().expect("the matrix is tall").into_r();
-    to_mat(r.slice(s![..rows.min(cols), ..]))
+fn largest<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
+    values.into_iter().fold(0.0, |most, value| value.abs().max(most))
 }
 
 fn to_mat(a: ArrayView2<'_, f64>) -> Mat {
