@@ -90,6 +90,8 @@ pub struct Errors {
     pub mae: Option<f64>,
     /// 1 − MSE / variance, unless the target is constant.
     pub r2: Option<f64>,
+    /// The largest share of the squared error that one row makes up.
+    pub largest_share: Option<f64>,
     /// The share of rows inside their prediction interval, if a level was given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub coverage: Option<f64>,

@@ -22,7 +22,6 @@ use crate::view::summary::{self, Limits};
 use crate::view::text::counted;
 
 const LEARNING_POINTS: usize = 10;
-const REPORT_LIMITS: Limits = Limits { targets: 20, coefficients: 2000 };
 
 pub fn run(args: &Fit, console: &Console) -> Result<()> {
     let outputs = [("-o", &args.output), ("--report", &args.report), ("--plot", &args.plot)];
@@ -210,7 +209,7 @@ impl<'a> Fitted<'a> {
             }
         }
         let mut page = Document::default();
-        self.describe(&mut page, REPORT_LIMITS);
+        self.describe(&mut page, if self.args.listing.all { Limits::ALL } else { Limits::REPORT });
         let title = summary::title(&self.summary, self.job.encoding());
         report::page(&title, &page, &console.notices(), &figures)
     }

@@ -68,6 +68,7 @@ struct Sums {
     d_squared: Sum,
     e_absolute: Sum,
     e_squared: Sum,
+    largest_square: f64,
     worst: Worst<f64>,
 }
 
@@ -106,6 +107,7 @@ impl Tally {
             sums.d_squared.add(weight * d * d);
             sums.e_absolute.add(weight * e);
             sums.e_squared.add(weight * e * e);
+            sums.largest_square = sums.largest_square.max(weight * e * e);
             if predicted.is_finite() {
                 sums.worst.offer(e, row, observed, predicted);
             }
@@ -152,6 +154,7 @@ impl Tally {
                 rmse: finite(mse.sqrt()),
                 mae: finite(mean(sums.e_absolute)),
                 r2: finite(1.0 - mse / variance).filter(|_| variance > 1e-14 * spread),
+                largest_share: finite(sums.largest_square / sums.e_squared.value()),
                 coverage: None,
                 worst: sums.worst.misses(line, |value| value)?,
             })

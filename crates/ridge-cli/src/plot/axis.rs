@@ -51,7 +51,7 @@ impl Axis {
     fn log_ticks(&self, most: usize) -> Vec<f64> {
         let (low, high) = (self.zero.map_or(self.range.start, |(_, least)| least), self.range.end);
         let decades = low.floor() as i32..=high.ceil() as i32;
-        let ticks: Vec<f64> = if high - low < 1.0 {
+        let ticks: Vec<f64> = if high - low < 0.7 {
             let values = RangedCoordf64::from(10f64.powf(low)..10f64.powf(high));
             values.key_points(most.min(6)).into_iter().map(f64::log10).collect()
         } else if high - low < 3.0 {
@@ -92,6 +92,7 @@ impl ValueFormatter<f64> for Axis {
         let span = self.range.end - self.range.start;
         match self.zero {
             Some((zero, _)) if position == zero => "0".into(),
+            _ if self.log && position > 5.5 && position.fract() == 0.0 => format!("1e{position}"),
             _ if self.log => rounded(10f64.powf(position), 6),
             _ if position.abs() < 1e-9 * span => "0".into(),
             _ => rounded(position, 10),

@@ -248,7 +248,7 @@ pub fn learning(job: &Job<'_>, learning: &LearningCurve) -> Chart {
         y_label: "mean squared error".into(),
         log_x: true,
         log_y: settled.is_some(),
-        y_ceiling: settled.map(|_| 100.0 * ridge.test.iter().fold(0.0, |most, e| e.max(most))),
+        y_ceiling: settled.map(|_| 1e3 * ridge.test.iter().fold(0.0, |most, e| e.max(most))),
         series: vec![
             line("least squares, held out", Mark::Line, ORANGE, &least_squares.test),
             line("least squares, training", Mark::Dashes, ORANGE, &visible(&least_squares.train)),

@@ -10,14 +10,16 @@ use crate::fitting::statistics::Statistics;
 /// How much of a large model to list.
 #[derive(Clone, Copy)]
 pub struct Limits {
-    pub targets: usize,
-    pub coefficients: usize,
+    targets: usize,
+    coefficients: usize,
 }
 
 impl Limits {
+    pub const ALL: Limits = Limits { targets: usize::MAX, coefficients: usize::MAX };
+    pub const REPORT: Limits = Limits { targets: 20, coefficients: 2000 };
+
     pub fn terminal(all: bool) -> Self {
-        let limit = |usual| if all { usize::MAX } else { usual };
-        Limits { targets: limit(6), coefficients: limit(20) }
+        if all { Limits::ALL } else { Limits { targets: 6, coefficients: 20 } }
     }
 }
 
@@ -135,6 +137,14 @@ pub fn scores(page: &mut Document, scores: &Scores, limits: Limits) {
         figures.into_iter().chain(target.coverage.map(percent)).collect()
     });
     page.table(header, rows);
+    for target in scores.targets.iter().take(limits.targets).filter(|_| scores.rows >= 30) {
+        if let Some(share) = target.largest_share.filter(|share| *share > 0.3).map(percent) {
+            let name = &target.name;
+            page.line(format!(
+                "One row makes up {share} of the squared error of {name}: see below."
+            ));
+        }
+    }
 }
 
 fn confusion(page: &mut Document, figures: &Classification) {

@@ -54,8 +54,8 @@ fn the_reference_page_runs() {
 }
 
 #[test]
-fn the_first_command_of_the_readme_leads_with_held_out_figures() {
-    let summary = Folder::new().ok("fit data/diabetes.csv --target y");
+fn the_readme_runs_and_its_first_command_leads_with_held_out_figures() {
+    let summary = run_page("README.md").ok("fit data/diabetes.csv --target y");
     assert_eq!(summary.lines().nth(2), Some("Held out (leave-one-out)"));
     assert!(summary.contains("standardised"));
 }

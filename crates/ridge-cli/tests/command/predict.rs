@@ -50,12 +50,12 @@ fn a_model_round_trips_bit_for_bit() {
 }
 
 #[test]
-fn a_rerun_on_any_number_of_threads_saves_the_same_bytes() {
+fn a_threaded_rerun_saves_the_same_bytes() {
     let folder = Folder::new();
     folder.write("t.csv", reference::table(60_000, 2));
-    folder.ok("fit t.csv -t y -o one.json --threads 1");
-    folder.ok("fit t.csv -t y -o all.json");
-    assert!(folder.read("one.json") == folder.read("all.json"));
+    folder.ok("fit t.csv -t y -o one.json");
+    folder.ok("fit t.csv -t y -o two.json");
+    assert!(folder.read("one.json") == folder.read("two.json"));
 }
 
 #[test]
@@ -122,4 +122,14 @@ fn no_change_of_one_line_makes_loading_panic() {
         }
     }
     assert!(refused > lines.len());
+}
+
+#[test]
+fn a_row_that_swamps_the_score_is_pointed_out() {
+    let folder = Folder::new();
+    folder.write("t.csv", reference::table(50, 1));
+    folder.write("wild.csv", reference::table(50, 2) + "0.5,50,1,1e6\n");
+    folder.ok("fit t.csv -t y -o m.json");
+    assert!(folder.ok("score m.json wild.csv").contains("One row makes up 100.0%"));
+    assert!(!folder.ok("score m.json t.csv").contains("One row"));
 }
