@@ -1,0 +1,50 @@
+//! Any bytes are either refused, or load as a model that round-trips and predicts a small table.
+
+#![no_main]
+
+// The loader is compiled in by path: as a dependency it would bring three backends and a renderer.
+extern crate ridge_core as ridge;
+
+#[allow(dead_code)]
+#[path = "../../crates/ridge-cli/src/model_file.rs"]
+mod model_file;
+#[path = "../../crates/ridge-cli/src/summary.rs"]
+mod summary;
+
+use model_file::ModelFile;
+use ridge_table::{Format, Inputs, Purpose};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let Ok(model) = ModelFile::from_json(bytes) else { return };
+    let saved = model.to_json();
+    assert_eq!(ModelFile::from_json(saved.as_bytes()).unwrap().to_json(), saved);
+
+    let encoding = model.encoding();
+    let names = encoding.columns().map(|(name, _)| format!("\"{}\"", name.replace('"', "\"\"")));
+    let names: Vec<_> = names.collect();
+    let rows = ["1", "NA", "-2.5"].map(|cell| vec![cell; names.len()].join(","));
+    let table = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&table, format!("{}\n{}\n", names.join(","), rows.join("\n"))).unwrap();
+
+    let format = Format::default();
+    let inputs = Inputs::open(table.path(), &format, encoding, Purpose::Predict, &|_, _| ());
+    for batch in inputs.into_iter().flatten().flatten() {
+        let Ok(predictions) = model.predict(&batch.x()) else { continue };
+        for row in predictions.iter_rows() {
+            if let Some(classes) = encoding.classes() {
+                assert!(ridge::class_of(row) < classes.len());
+            }
+            for (target, &prediction) in row.iter().enumerate() {
+                if let Ok(Some(interval)) = model.interval(target, 0.9) {
+                    let [lower, upper] = interval(prediction);
+                    assert!(
+                        lower <= upper
+                            || !prediction.is_finite()
+                            || lower.is_nan()
+                            || upper.is_nan()
+                    );
+                }
+            }
+        }
+    }
+});
