@@ -89,6 +89,8 @@ pub struct Problem<'a> {
     pub(crate) polish: bool,
     /// Whether one α will be solved, and nothing else asked.
     pub(crate) one_fit: bool,
+    /// Whether this is a fold of a problem that is too large for a direct method.
+    pub(crate) follows_iterative: bool,
     pub(crate) spectra: Spectra,
     penalties: Vec<f64>,
     shape: Shape,
@@ -145,6 +147,7 @@ impl<'a> Problem<'a> {
             tolerance: TOLERANCE,
             polish: true,
             one_fit: false,
+            follows_iterative: false,
             spectra: Spectra::default(),
             shape,
             sparse,

@@ -80,6 +80,7 @@ impl<'a> Validation<'a> {
         let one = |context: &Context, split: usize| {
             let mut training = self.training(context, objective, split)?;
             (training.tolerance, training.polish) = (whole.scoring_tolerance(), false);
+            training.follows_iterative = !shape.is_direct();
             self.score(&training, solver, split, request)
         };
         // Whole rounds of splits run side by side, each on one thread; the rest share the threads.
@@ -141,7 +142,7 @@ impl<'a> Validation<'a> {
         if cases.len() > shape.features
             && few_rows
             && solver.is_plain_ridge()
-            && shape.is_direct()
+            && !training.follows_iterative
             && training.intercept == Intercept::Free
             && let Some(rows) = self.rows(split, false)?
         {

@@ -14,7 +14,7 @@ const FEW_ALPHAS: usize = 8;
 ///
 /// It factors XᵀX (XXᵀ when wide), by Cholesky for a few α and by eigendecomposition for many.
 /// Where the estimated error is too large it refines, or moves to the SVD of the R factor.
-/// Data that is too large for any of these goes to [`Cg`], and so does a single sparse fit where
+/// Data that is too large for any of these goes to [`Cg`], and so does sparse data at a few α where
 /// that is faster and provably as accurate.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Auto;
@@ -26,14 +26,8 @@ impl Solver for Auto {
 
     fn solve(&self, problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<Solution>> {
         let shape = problem.shape();
-        if !shape.is_direct() && problem.source.is_some() {
+        if (!shape.is_direct() || problem.follows_iterative) && problem.source.is_some() {
             return Ok(credited("cg", Cg::default().solve(problem, cases)?));
-        }
-        if problem.one_fit
-            && cg_may_pay(shape)
-            && let Some(solutions) = certified_cg(problem, cases)?
-        {
-            return Ok(credited("cg", solutions));
         }
         let by_spectrum = |cases: &[Case]| {
             let spectrum = problem.spectrum(problem.tolerance, least_alpha(cases))?;
@@ -44,14 +38,20 @@ impl Solver for Auto {
         alphas.dedup();
         let gram_is_wasteful = !problem.has_dual() && shape.features > 4 * shape.rows;
         if alphas.len() > FEW_ALPHAS
-            || gram_is_wasteful
             || problem.known_spectrum(problem.tolerance, least_alpha(cases)).is_some()
         {
             return by_spectrum(cases);
         }
-        by_alpha(cases, |cases| match direct::by_cholesky(problem, cases)? {
-            Some(solutions) => Ok(credited("cholesky", solutions)),
-            None => by_spectrum(cases),
+        by_alpha(cases, |cases| {
+            if cg_may_pay(shape)
+                && let Some(solutions) = certified_cg(problem, cases)?
+            {
+                return Ok(credited("cg", solutions));
+            }
+            if !gram_is_wasteful && let Some(solutions) = direct::by_cholesky(problem, cases)? {
+                return Ok(credited("cholesky", solutions));
+            }
+            by_spectrum(cases)
         })
     }
 

@@ -92,9 +92,12 @@ pub(super) fn refine(
     let goal = if is_cheap(problem, cases.len()) { f64::EPSILON / 8.0 } else { problem.tolerance };
     let mut progress = Progress::new(contraction, goal);
     let targets: Vec<usize> = cases.iter().map(|case| case.target).collect();
+    let constant: Vec<usize> = (0..betas.cols()).filter(|&j| problem.squares()[j] == 0.0).collect();
     loop {
         let Residuals { mut pull, means } = residuals(problem, betas, &targets, precision)?;
         for (k, case) in cases.iter().enumerate() {
+            // A constant column is exactly 0 once centred, whatever the rounding of its sums.
+            constant.iter().for_each(|&j| pull[(k, j)] = 0.0);
             let terms = pull.row_mut(k).iter_mut().zip(betas.row(k)).zip(problem.penalties());
             terms.for_each(|((pull, beta), a)| *pull -= case.alpha * a * beta);
         }
