@@ -59,7 +59,8 @@ pub fn reworded(error: anyhow::Error, table: &Training) -> anyhow::Error {
                 "df" => "--df",
                 "the number of folds" => "--folds",
                 "the number of training sizes" => "--points",
-                _ => return error,
+                "the number of rows" => return error,
+                other => other,
             };
             usage(format!("{option} is {value}, but must be {requirement}"))
         }

@@ -18,7 +18,8 @@ pub fn check(inputs: &[&Path], outputs: &[(&str, &Option<PathBuf>)]) -> Result<(
     for (option, path) in outputs.iter().filter_map(|(option, path)| Some((option, path.as_ref()?)))
     {
         let refuse = |problem: &str| Usage(format!("{option} {}: {problem}", path.display()));
-        ensure!(!path.is_dir(), refuse("this is a folder; name a file"));
+        let is_folder = path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
+        ensure!(!is_folder, refuse("this is a folder; name a file"));
         let overwrites = path.is_file() && inputs.iter().any(|input| is_same(input, path));
         ensure!(!overwrites, refuse("this would overwrite an input; choose another name"));
         let place = resolve(path).map_err(|_| refuse("its folder does not exist; create it"))?;

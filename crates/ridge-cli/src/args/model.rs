@@ -23,7 +23,7 @@ pub struct PenaltyArgs {
     lambda: Option<f64>,
 
     /// Minimise the error subject to ‖β‖ ≤ C, in the penalty's own norm
-    #[arg(long, value_name = "C", group = "fixed", allow_negative_numbers = true, value_parser = values::non_negative)]
+    #[arg(long, value_name = "C", group = "fixed", allow_negative_numbers = true, value_parser = values::positive)]
     max_norm: Option<f64>,
 
     /// Shrink to this many effective degrees of freedom
@@ -133,6 +133,10 @@ impl PenaltyArgs {
         let from_rows = !matches!(select, Some(Select::Gcv | Select::Evidence));
         let plain = self.alpha.or(self.lambda).is_some() || self.fixed().is_none();
         for (holds, problem) in [
+            (
+                !self.alpha_per_target || self.score != Some(Score::Accuracy),
+                "accuracy belongs to all classes together, so it cannot go with --alpha-per-target",
+            ),
             (
                 self.folds.is_none() || splits,
                 "--folds goes with --select kfold or --select forward",

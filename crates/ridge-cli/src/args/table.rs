@@ -101,8 +101,8 @@ pub struct FormatArgs {
     #[arg(long, value_name = "CHAR", value_parser = values::separator)]
     separator: Option<u8>,
 
-    /// The decimal mark
-    #[arg(long, value_name = "MARK")]
+    /// The decimal mark: . or ,
+    #[arg(long, value_name = "MARK", hide_possible_values = true)]
     decimal: Option<Decimal>,
 
     /// A row names the columns

@@ -16,7 +16,7 @@ fn run_page(name: &str) -> Folder {
     for block in page.split("```").skip(1).step_by(2) {
         match (block.split_once('\n').unwrap(), &output) {
             (("sh", lines), _) => {
-                output = lines.lines().filter_map(arguments).map(|a| folder.ok(a)).last()
+                output = lines.lines().filter_map(arguments).fold(None, |_, a| Some(folder.ok(a)));
             }
             (("text", lines), Some(output)) => {
                 let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -67,7 +67,9 @@ fn help_examples_run_and_every_option_is_in_the_manual() {
     {
         let help = folder.ok(&format!("{command} --help"));
         let (options, examples) = help.split_once("Examples:").unwrap();
-        assert!(examples.lines().filter_map(arguments).map(|a| folder.ok(a)).count() >= 2);
+        let outputs: Vec<_> =
+            examples.lines().filter_map(arguments).map(|a| folder.ok(a)).collect();
+        assert!(outputs.len() >= 2);
         for option in options.split([' ', '\n', ',']).filter(|word| word.starts_with("--")) {
             let option = option.trim_end_matches(|c: char| !c.is_ascii_lowercase());
             assert!(manual.contains(option), "{option}");
