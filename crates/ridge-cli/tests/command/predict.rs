@@ -94,6 +94,7 @@ fn a_damaged_or_newer_model_is_refused() {
         (&VERSION_1.replace("\"version\": 1", "\"version\": 2"), "version 2"),
         (&VERSION_1.replacen("\"area\":", "\"size\":", 1), "no coefficient for \"area\""),
         (&VERSION_1.replace("\"degree\": 1", "\"degree\": 2"), "damaged"),
+        (&VERSION_1.replace("\"residuals\": [", "\"residuals\": [1e9,"), "out of order"),
         ("{\"a\": 1}", "not a model file"),
         ("a,b\n1,2\n", "not a model file"),
         ("", "not a model file"),

@@ -22,7 +22,15 @@ pub struct Intervals {
 struct Quantiles {
     rows: usize,
     /// The sorted residuals, or evenly spaced ones among them, from the least to the greatest.
+    #[serde(deserialize_with = "sorted")]
     residuals: Vec<f64>,
+}
+
+/// Stored residuals that are out of order would give an interval whose ends are swapped.
+fn sorted<'de, D: serde::Deserializer<'de>>(stored: D) -> std::result::Result<Vec<f64>, D::Error> {
+    Some(Vec::<f64>::deserialize(stored)?)
+        .filter(|residuals| residuals.is_sorted())
+        .ok_or_else(|| serde::de::Error::custom("its residuals are out of order"))
 }
 
 impl Intervals {
