@@ -153,8 +153,7 @@ impl Source {
     /// Whether the column holds the row names of R or the index of pandas.
     pub fn is_row_names(&self, column: usize) -> bool {
         let name = &self.header[column];
-        (column == 0 && name.is_empty())
-            || (column == 0 && name == "...1")
+        (column == 0 && matches!(&**name, "" | "...1"))
             || name.starts_with("Unnamed: 0")
             || name.starts_with("__index_level_")
     }

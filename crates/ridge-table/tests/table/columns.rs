@@ -14,7 +14,7 @@ fn text_becomes_indicators() {
     let more = read(lone(&["b", "", "None", "NA"]));
     assert_eq!(more.names, ["x=NA", "x=None", "x=b"]);
     assert_eq!(more.column("x=NA"), [0.0, 1.0, 0.0, 1.0]);
-    assert_eq!(more.table.encoding().indicator_groups(), [0..3].map(|group| group));
+    assert_eq!(more.table.encoding().indicator_groups(), std::slice::from_ref(&(0..3)));
     read(lone(&["yes", "Yes", "no"])).noticed(&["differ only in case"]);
 }
 
