@@ -7,6 +7,8 @@ use ridge::{Error, Mat};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+const NO_WEIGHT: &str = "Sample weights must contain at least one non-zero number.";
+
 /// The exception that scikit-learn would raise, opening with its words where callers match them.
 pub fn exception(error: Error) -> PyErr {
     PyValueError::new_err(match error {
@@ -27,9 +29,8 @@ pub fn exception(error: Error) -> PyErr {
                 "Number of targets and number of penalties do not correspond: {found} != {expected}"
             )
         }
-        Error::Empty { what } if what.contains("weight") => {
-            "Sample weights must contain at least one non-zero number.".into()
-        }
+        Error::Empty { what } if what.contains("weight") => NO_WEIGHT.into(),
+        Error::Classes { found: 0 } => NO_WEIGHT.into(),
         Error::Classes { found: 1 } => {
             "A classifier needs rows of at least two classes, but y holds only one class.".into()
         }

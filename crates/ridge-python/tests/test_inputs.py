@@ -129,6 +129,12 @@ def test_bad_parameters(model, message):
         model.fit(*regression(10, 3))
 
 
+def test_weights_as_they_come_off_a_network():
+    X, y, w = regression(10, 3)
+    misaligned = np.frombuffer(b"." + w.tobytes(), offset=1)
+    assert_same(Ridge().fit(X, y, misaligned), linear_model.Ridge().fit(X, y, w))
+
+
 def test_negative_weight_and_damaged_sparse_matrix():
     X, y, w = regression(10, 3)
     with pytest.raises(ValueError, match="weight of row 0"):
@@ -140,8 +146,8 @@ def test_negative_weight_and_damaged_sparse_matrix():
 
 
 def test_large_sparse_data_iterates_to_the_tolerance():
-    X = sparse.random_array((5000, 4500), density=0.002, format="csr", rng=0)
-    y = np.random.default_rng(0).normal(size=5000)
+    X = sparse.random_array((6000, 4500), density=0.002, format="csr", rng=0)
+    y = np.random.default_rng(0).normal(size=6000)
     expected = linear_model.Ridge(tol=1e-13).fit(X, y)
     tight, loose = Ridge().fit(X, y), Ridge(tol=1e-3).fit(X, y)
     assert_same(tight, expected, tolerance=1e-8)

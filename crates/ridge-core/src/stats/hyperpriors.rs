@@ -30,7 +30,7 @@ pub struct Hyperpriors {
     pub coefficients: PrecisionPrior,
     /// The updates stop when one changes β by less than this, in the 1-norm.
     pub tolerance: f64,
-    /// Or after this many.
+    /// Or after this many, of which there is at least one.
     pub max_iterations: usize,
 }
 
@@ -53,7 +53,8 @@ pub struct BayesianFit {
     pub noise_precision: f64,
     /// 1/τ².
     pub coefficient_precision: f64,
-    /// The log of the evidence times the priors, at the start and after each update.
+    /// The log of the evidence times the priors, at the start and after each update. As in
+    /// scikit-learn, the last keeps the ‖β‖² of the one before, which is the same at convergence.
     pub scores: Vec<f64>,
     /// Whether the tolerance was met.
     pub converged: bool,
@@ -100,6 +101,7 @@ impl<B> Ridge<B> {
         let mut noise = priors.noise.start.unwrap_or(guess);
         let mut prior = priors.coefficients.start.unwrap_or(1.0);
         let (mut scores, mut converged, mut last) = (Vec::new(), false, None::<Vec<f64>>);
+        let (steps, mut norm) = (priors.max_iterations.max(1), 0.0);
         let alpha = loop {
             problem.context.threads.check()?;
             let alpha = prior / noise;
@@ -112,11 +114,12 @@ impl<B> Ridge<B> {
             let alpha = alpha.min(1e300);
             let spectrum = problem.scoring_spectrum(alpha)?;
             let at = spectrum.at(alpha);
-            let (squares, norm) = (at.squared_error(0), at.squared_norm(0));
+            let (squares, done) = (at.squared_error(0), converged || scores.len() >= steps);
+            norm = if done { norm } else { at.squared_norm(0) };
             let misfit = noise * squares + prior * norm + at.log_determinant();
             let belief = priors.noise.log_density(noise) + priors.coefficients.log_density(prior);
             scores.push(0.5 * (n * (noise / TAU).ln() - misfit) + belief);
-            if converged || scores.len() > priors.max_iterations {
+            if done {
                 break alpha;
             }
 

@@ -89,7 +89,7 @@ class _Worker:
             return None
         if not np.isin(batch.folds, np.arange(self.folds)).all():
             raise ValueError(f"With cv={self.folds}, folds must be from 0 to {self.folds - 1}.")
-        return np.asarray(batch.folds, dtype=np.uint32)
+        return np.array(batch.folds, dtype=np.uint32)
 
     def accumulate(self, partition: int, batches: Iterable[Batch]) -> Part | None:
         plan, total, done = _native.Plan(**self.settings), None, 0

@@ -131,6 +131,8 @@ class _ChosenPenalty(LinearModel):
             have requested.
         """
         data = self._start(X, y, sample_weight)
+        if len(data.y) == 1:
+            raise ValueError("Choosing alpha needs at least 2 rows, but X has 1 sample.")
         split_params, score_params = self._route(data, params)
         usual = score_params.keys() == ({"sample_weight"} if data.is_weighted else set())
         score = self._rust_score(data.classes > 0) if usual else None

@@ -72,7 +72,7 @@ def as_targets(y: Any, estimator: object = None, *, multi_output: bool = True) -
 
 
 def as_weights(weights: Any, rows: int) -> Floats | None:
-    """One contiguous float64 for each row, or None."""
+    """One contiguous, aligned float64 for each row, or None."""
     if weights is None:
         return None
     if isinstance(weights, Number):
@@ -83,7 +83,7 @@ def as_weights(weights: Any, rows: int) -> Floats | None:
         raise ValueError(f"Sample weights must be 1D array or scalar, not {weights.ndim}D.")
     if len(weights) != rows:
         raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(rows,)}!")
-    return np.ascontiguousarray(weights, dtype=np.float64)
+    return np.require(weights, np.float64, "CAE")
 
 
 def as_data(x: Matrix, y: Floats, weights: Any) -> Data:
