@@ -167,10 +167,7 @@ impl Moments {
         if self.count == 0 {
             return self.clone_from(other);
         }
-        let (ours, theirs) = (&self.centre, &other.centre);
-        let mut gap: Vec<f64> = (0..self.squares.len())
-            .map(|j| (theirs.origin[j] - ours.origin[j]) + (theirs.offset[j] - ours.offset[j]))
-            .collect();
+        let mut gap = other.centre.less(&self.centre);
         if other.weight > 16.0 * self.weight {
             // A light part may lie far from the bulk, and would be a poor origin.
             self.centre.clone_from(&other.centre);
@@ -226,7 +223,7 @@ impl Moments {
         total
     }
 
-    /// Σw(y − b − x·β)² for each row β of `betas`, with its target and intercept.
+    /// Σw(y − b − x·β)² for each row β of `betas`, with its target and mean residual.
     /// `None` if the products are missing, or the sum would be lost in their rounding.
     pub fn squared_errors(
         &self,
@@ -242,9 +239,9 @@ impl Moments {
             }
             _ => return None,
         };
-        let one = |(k, (target, intercept)): (usize, (usize, f64))| {
+        let one = |(k, (target, mean)): (usize, (usize, f64))| {
             let (beta, image) = (betas.row(k), images.row(k));
-            let level = self.weight * self.centre.misfit(target, intercept, beta).powi(2);
+            let level = self.weight * mean * mean;
             if let Products::Root(root) = &self.products {
                 let gaps = root.rows.iter_rows().zip(image).map(|(row, fit)| row[p + target] - fit);
                 return Some(level + root.rest[target] + gaps.map(|gap| gap * gap).sum::<f64>());

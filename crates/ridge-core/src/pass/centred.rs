@@ -34,6 +34,13 @@ impl Centre {
         self.origin.iter().zip(&self.offset).map(|(origin, offset)| origin + offset).collect()
     }
 
+    /// These means less those of `other`.
+    pub fn less(&self, other: &Centre) -> Vec<f64> {
+        let gap =
+            |j: usize| (self.origin[j] - other.origin[j]) + (self.offset[j] - other.offset[j]);
+        (0..self.origin.len()).map(gap).collect()
+    }
+
     /// ȳ − intercept − x̄·β: the mean residual, without cancellation.
     pub fn misfit(&self, target: usize, intercept: f64, beta: &[f64]) -> f64 {
         let (p, Shift { origin, offset }) = (beta.len(), self.shift(0..beta.len()));

@@ -14,28 +14,42 @@ pub(crate) enum Precision {
     Double,
 }
 
-/// For each β: with X and r both centred, XᵀWr; and the mean of r.
+/// For each β: with X and r both centred, XᵀWr + force·x̄; and the mean of r.
 pub(crate) struct Residuals {
     pub pull: Mat,
     pub means: Vec<f64>,
 }
 
+impl Residuals {
+    /// Adds force·x̄ to each pull.
+    pub fn forced(mut self, centre: &Centre, forces: &[f64]) -> Self {
+        for (k, &force) in forces.iter().enumerate().filter(|(_, force)| **force != 0.0) {
+            add_scaled(self.pull.row_mut(k), force, &centre.means());
+        }
+        self
+    }
+}
+
 impl Centred<'_> {
     /// The residuals of each row of `betas`, against its entry in `targets`.
+    ///
+    /// `forces` are those of the intercepts, and `weight` is Σw.
     pub fn residuals(
         &self,
         betas: &Mat,
         targets: &[usize],
+        (forces, weight): (&[f64], f64),
         precision: Precision,
     ) -> Result<Residuals> {
         let means =
             betas.iter_rows().zip(targets).map(|(beta, &t)| self.centre.misfit(t, 0.0, beta));
-        match precision {
-            Precision::Plain => {
-                Ok(Residuals { pull: self.pull(betas, Some(targets))?.0, means: means.collect() })
-            }
-            Precision::Double => self.precise_residuals(betas, targets, means.collect()),
+        if precision == Precision::Double {
+            let intercepts = means.zip(forces).map(|(mean, force)| mean - force / weight);
+            return self.precise_residuals(betas, targets, forces, intercepts.collect());
         }
+        let residuals =
+            Residuals { pull: self.pull(betas, Some(targets))?.0, means: means.collect() };
+        Ok(residuals.forced(self.centre, forces))
     }
 
     /// XᵀWr and rᵀWr for centred X and r, in one pass. With no `targets`, y is 0.
@@ -110,11 +124,13 @@ impl Centred<'_> {
         Ok((pull, squares))
     }
 
-    /// Works on the raw values, since centring them would round. `guesses` are near the means.
+    /// Works on the raw values, since centring them would round. `guesses` are near the
+    /// intercepts, so Σwr is nearly the force and the rounding of x̄ multiplies only what is left.
     fn precise_residuals(
         &self,
         betas: &Mat,
         targets: &[usize],
+        forces: &[f64],
         guesses: Vec<f64>,
     ) -> Result<Residuals> {
         let (count, p) = (betas.rows(), betas.cols());
@@ -142,10 +158,11 @@ impl Centred<'_> {
             let total =
                 parts().fold(Double::default(), |sum, part| sum.plus_scaled(1.0, part.total));
             residuals.means[k] += total.value() / parts().map(|part| part.weight).sum::<f64>();
+            let excess = total.plus(-forces[k]).normalised();
             for j in 0..p {
                 let centring = Double::default()
-                    .plus_scaled(-self.centre.origin[j], total)
-                    .plus_scaled(-self.centre.offset[j], total);
+                    .plus_scaled(-self.centre.origin[j], excess)
+                    .plus_scaled(-self.centre.offset[j], excess);
                 let sum =
                     parts().fold(centring, |sum, part| sum.plus(part.high[j]).plus(part.low[j]));
                 residuals.pull[(k, j)] = sum.value();

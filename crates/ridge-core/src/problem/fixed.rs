@@ -6,16 +6,16 @@ use crate::linalg::Mat;
 use crate::linalg::vector::{dot, pick};
 use crate::moments::{Moments, Products, Root};
 use crate::pass::Centre;
-use crate::solver::{Auto, Case, Solver};
+use crate::solver::{Auto, Case, Solution, Solver};
 
 impl Problem<'_> {
     /// The exact minimiser when each coefficient with a value in `held` must keep that value.
-    pub fn solve_holding(&self, case: Case, held: &[Option<f64>]) -> Result<Vec<f64>> {
+    pub fn solve_holding(&self, case: Case, held: &[Option<f64>]) -> Result<Solution> {
         same_size("held coefficients", self.shape.features, held.len())?;
         let mut beta: Vec<f64> = held.iter().map(|value| value.unwrap_or(0.0)).collect();
         let free: Vec<usize> = (0..held.len()).filter(|&j| held[j].is_none()).collect();
         if free.is_empty() {
-            return Ok(beta);
+            return self.solution(case, beta);
         }
         let solve = |by_root: bool| {
             let rest = self.holding(case.target, &beta, &free, by_root)?;
@@ -27,7 +27,7 @@ impl Problem<'_> {
             other => other,
         }?;
         free.iter().zip(solution.coefficients).for_each(|(&j, value)| beta[j] = value);
-        Ok(beta)
+        Ok(Solution::new(beta, solution.intercept, solution.mean_residual))
     }
 
     /// The problem in the `free` columns, for the target y − X·`beta`.
@@ -43,8 +43,9 @@ impl Problem<'_> {
             origin: pick(&whole.centre.origin, free),
             offset: pick(&whole.centre.offset, free),
         };
-        centre.origin.push(whole.centre.misfit(target, 0.0, beta));
-        centre.offset.push(0.0);
+        let mean = whole.centre.misfit(target, 0.0, beta);
+        centre.origin.push(mean);
+        centre.offset.push(whole.centre.misfit(target, mean, beta));
         let (products, target_squares) = if by_root {
             let root = self.full_root()?;
             let z: Vec<f64> =

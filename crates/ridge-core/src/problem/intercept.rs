@@ -9,6 +9,9 @@ use crate::linalg::Mat;
 use crate::linalg::vector::add_scaled;
 use crate::solver::{Case, Solution};
 
+/// Means are large when Σ(x̄/s)² is above this.
+const LARGE_MEANS: f64 = 1e6;
+
 impl Problem<'_> {
     /// κ: 0 for a free intercept, nα/(n + α) for a penalised one, and n for none.
     pub fn kappa(&self, alpha: f64) -> f64 {
@@ -32,7 +35,41 @@ impl Problem<'_> {
     pub fn solution(&self, case: Case, coefficients: Vec<f64>) -> Result<Solution> {
         same_size("coefficients from the solver", self.shape.features, coefficients.len())?;
         let misfit = self.moments.centre.misfit(case.target, 0.0, &coefficients);
-        Ok(Solution::new(coefficients, self.intercept_share(case.alpha) * misfit + 0.0))
+        let intercept = self.intercept_share(case.alpha) * misfit + 0.0;
+        Ok(Solution::new(
+            coefficients,
+            intercept,
+            self.kappa(case.alpha) / self.moments.weight * misfit,
+        ))
+    }
+
+    /// The solution on which the intercept's constraint acts with `force`, κ(ȳ − x̄·β).
+    ///
+    /// Large means turn a tiny error in β into a large one in every prediction. The force says
+    /// what x̄·β must be, so β takes the shortest step, on standardised columns, to agree.
+    pub(crate) fn pinned_solution(
+        &self,
+        target: usize,
+        mut beta: Vec<f64>,
+        intercept: f64,
+        force: f64,
+    ) -> Solution {
+        let mean_residual = force / self.moments.weight;
+        if self.intercept != Intercept::Free {
+            let terms = self.feature_means().iter().zip(self.squares());
+            let step: Vec<f64> = terms
+                .map(|(mean, &square)| if square > 0.0 { mean / square } else { 0.0 })
+                .collect();
+            let reach = self.mean_fit(&step);
+            if reach * self.moments.weight > LARGE_MEANS && reach.is_finite() {
+                let gap = self.moments.centre.misfit(target, intercept, &beta) - mean_residual;
+                // A gap within the rounding of these terms says nothing about β.
+                if gap.abs() > 2.0 * f64::EPSILON * (intercept.abs() + mean_residual.abs()) {
+                    add_scaled(&mut beta, gap / reach, &step);
+                }
+            }
+        }
+        Solution::new(beta, intercept, mean_residual)
     }
 
     /// Solves each case with `minimise`, in parallel, and adds the intercepts.
@@ -56,8 +93,9 @@ impl Problem<'_> {
     ) -> Result<Solution> {
         same_size("coefficients from the solver", self.shape.features, free.len())?;
         let misfit = self.moments.centre.misfit(case.target, 0.0, &free);
-        let intercept = self.pin(case.alpha, &mut free, lever, misfit, &mut 0.0);
-        Ok(Solution::new(free, intercept))
+        let mut force = 0.0;
+        let intercept = self.pin(case.alpha, &mut free, lever, misfit, &mut force);
+        Ok(self.pinned_solution(case.target, free, intercept, force))
     }
 
     /// Moves `beta`, whose mean residual is `misfit`, along `lever` to where the intercept leaves

@@ -237,10 +237,19 @@ impl<'a> Problem<'a> {
 
     /// Half the gradient of the objective at `beta`.
     pub fn gradient(&self, case: Case, beta: &[f64]) -> Result<Vec<f64>> {
+        self.gradient_at(case, &self.solution(case, beta.to_vec())?)
+    }
+
+    /// As [`Problem::gradient`], and accurate even where means are large.
+    pub fn gradient_at(&self, case: Case, solution: &Solution) -> Result<Vec<f64>> {
+        let beta = &solution.coefficients;
         let mut gradient = self.gram_times(beta)?;
         add_scaled(&mut gradient, -1.0, self.cross(case.target)?);
-        let misfit = self.moments.centre.misfit(case.target, 0.0, beta);
-        add_scaled(&mut gradient, -self.kappa(case.alpha) * misfit, self.feature_means());
+        add_scaled(
+            &mut gradient,
+            -self.moments.weight * solution.mean_residual,
+            self.feature_means(),
+        );
         for (j, slope) in gradient.iter_mut().enumerate() {
             *slope += case.alpha * self.penalties[j] * beta[j];
         }

@@ -8,7 +8,7 @@ use super::{Folds, Losses, Request, Score};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::linalg::Mat;
-use crate::linalg::vector::{simd, smallest};
+use crate::linalg::vector::{dot, simd, smallest};
 use crate::moments::{Depth, Moments};
 use crate::pass::Source;
 use crate::problem::{Intercept, Objective, Problem};
@@ -179,7 +179,12 @@ fn from_moments(
     if test.count == 0 {
         return Some(losses);
     }
-    let fits = solutions.iter().enumerate().map(|(k, solution)| (k / alphas, solution.intercept));
+    let gaps = test.centre.less(&training.moments.centre);
+    let (x_gaps, y_gaps) = gaps.split_at(test.features);
+    let fits = solutions.iter().enumerate().map(|(k, solution)| {
+        let moved = y_gaps[k / alphas] - dot(x_gaps, &solution.coefficients);
+        (k / alphas, solution.mean_residual + moved)
+    });
     let sums = test.squared_errors(&training.context, &coefficients(training, solutions), fits)?;
     (losses.rows, losses.weight) = (test.count, test.weight);
     losses.squares.as_mut_slice().copy_from_slice(&sums);
@@ -195,12 +200,7 @@ pub(crate) fn score_solutions(
     request: Request<'_>,
 ) -> Result<Losses> {
     let alphas = request.alphas.len();
-    let level = |(k, solution): (usize, &Solution)| match training.intercept {
-        // The intercept's own rounding would be all that the formula shows.
-        Intercept::Free => 0.0,
-        _ => training.moments.centre.misfit(k / alphas, solution.intercept, &solution.coefficients),
-    };
-    let levels: Vec<f64> = solutions.iter().enumerate().map(level).collect();
+    let levels: Vec<f64> = solutions.iter().map(|solution| solution.mean_residual).collect();
     let start = || (Tally::new(request, training.target_means()), Mat::default());
     let (betas, work) =
         (coefficients(training, solutions), (30 * solutions.len(), solutions.len()));

@@ -14,7 +14,7 @@ use super::{Losses, Request};
 use crate::context::Context;
 use crate::linalg::Mat;
 use crate::linalg::low_rank::low_rank;
-use crate::linalg::vector::{dot, scale, simd};
+use crate::linalg::vector::{dot, norm, scale, simd, times};
 use crate::pass::Projected;
 use crate::problem::Problem;
 use crate::spectrum::Spectrum;
@@ -155,9 +155,24 @@ impl<'a> Sweep<'a> {
         if let Some(pinned) = &self.pinned {
             self.context.product_into(&mut lane.levers, rows.z.view(), pinned.levers.view());
             lane.levers.as_mut_slice().iter_mut().for_each(|u| *u += self.spectrum.weight.recip());
+            self.anchor(lane, rows);
         }
         self.inflate(lane, rows);
         self.tally(lane, rows);
+    }
+
+    /// Where least squares fits a row exactly with or without an intercept, u vanishes with α too,
+    /// so it is taken as Σ z·m·lost.
+    fn anchor(&self, lane: &mut Lane<'_>, rows: &Projected) {
+        let (means, share) = (&self.spectrum.means, self.spectrum.weight.recip());
+        let noise = self.spectrum.conditioning.hat_noise();
+        for (i, z) in rows.z.iter_rows().enumerate().filter(|&(i, _)| lane.gaps[i] == 0.0) {
+            if (share - dot(z, means)).abs() <= noise * (share + norm(z) * norm(means)) {
+                let terms = Mat::from_rows(z.len(), [times(z, means)]);
+                let levers = self.context.product(terms.view(), self.lost.view());
+                lane.levers.row_mut(i).copy_from_slice(levers.as_slice());
+            }
+        }
     }
 
     fn tally(&self, lane: &mut Lane<'_>, rows: &Projected) {

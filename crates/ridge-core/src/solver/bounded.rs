@@ -63,13 +63,7 @@ impl Solver for Bounded {
                 let beta = bounds.iter().map(|&(low, high)| 0f64.clamp(low, high)).collect();
                 let held = bounds.iter().map(|(low, high)| low == high).collect();
                 let mut search = Search { problem, bounds: &bounds, beta, held };
-                let solve = |&case: &Case| {
-                    let iterations = search.run(case)?;
-                    let mut solution = problem.solution(case, search.beta.clone())?;
-                    solution.iterations = iterations;
-                    Ok(solution)
-                };
-                path.iter().map(solve).collect()
+                path.iter().map(|&case| search.run(case)).collect()
             },
         )
     }
@@ -85,18 +79,23 @@ struct Search<'a> {
 
 impl Search<'_> {
     /// Each round lowers the cost, so a set of held coefficients returns only through rounding.
-    fn run(&mut self, case: Case) -> Result<usize> {
+    fn run(&mut self, case: Case) -> Result<Solution> {
         let (mut seen, limit) = (HashSet::new(), 100 + 3 * self.beta.len());
         let mut residual = f64::NAN;
         for round in 1..=limit {
-            while !self.descend(case)? {}
-            let pulls = self.inward_pulls(case)?;
+            let mut solution = loop {
+                if let Some(reached) = self.descend(case)? {
+                    break reached;
+                }
+            };
+            let pulls = self.inward_pulls(case, &solution)?;
             let sides: Vec<_> = (0..self.beta.len())
                 .map(|j| self.held[j].then(|| self.beta[j] == self.bounds[j].0))
                 .collect();
             residual = pulls.iter().copied().fold(0.0, f64::max);
             if residual <= NOISE || !seen.insert(sides) {
-                return Ok(round);
+                solution.iterations = round;
+                return Ok(solution);
             }
             self.held.iter_mut().zip(pulls).for_each(|(held, pull)| *held &= pull <= NOISE);
         }
@@ -109,9 +108,9 @@ impl Search<'_> {
     }
 
     /// How hard the gradient pulls each held coefficient off its bound, relative to its terms.
-    fn inward_pulls(&self, case: Case) -> Result<Vec<f64>> {
+    fn inward_pulls(&self, case: Case, solution: &Solution) -> Result<Vec<f64>> {
         let (gradient, cross) =
-            (self.problem.gradient(case, &self.beta)?, self.problem.cross(case.target)?);
+            (self.problem.gradient_at(case, solution)?, self.problem.cross(case.target)?);
         let norms: Vec<f64> = self.problem.squares().iter().map(|square| square.sqrt()).collect();
         let size: f64 = self.beta.iter().zip(&norms).map(|(beta, norm)| beta.abs() * norm).sum();
         let pull = |j: usize| {
@@ -126,10 +125,11 @@ impl Search<'_> {
         Ok((0..gradient.len()).map(pull).collect())
     }
 
-    /// Moves towards the minimiser over the free coefficients. Either reaches it and says so,
+    /// Moves towards the minimiser over the free coefficients. Either reaches it and returns it,
     /// or holds at least one more.
-    fn descend(&mut self, case: Case) -> Result<bool> {
-        let goal = self.minimiser(case)?;
+    fn descend(&mut self, case: Case) -> Result<Option<Solution>> {
+        let solution = self.minimiser(case)?;
+        let goal = &solution.coefficients;
         let clamp = |j: usize, value: f64| value.clamp(self.bounds[j].0, self.bounds[j].1);
         let clamped: Vec<f64> =
             goal.iter().enumerate().map(|(j, &value)| clamp(j, value)).collect();
@@ -140,7 +140,7 @@ impl Search<'_> {
         if outside.is_empty() || self.is_lower(case, &clamped)? {
             outside.iter().for_each(|&j| self.held[j] = true);
             self.beta = clamped;
-            return Ok(outside.is_empty());
+            return Ok(outside.is_empty().then_some(solution));
         }
         let reach = |j: usize| (clamped[j] - self.beta[j]) / (goal[j] - self.beta[j]);
         let length = outside.iter().map(|&j| reach(j)).fold(1.0, f64::min);
@@ -149,7 +149,7 @@ impl Search<'_> {
             *beta = clamp(j, *beta + length * (goal[j] - *beta));
         }
         blocking.into_iter().for_each(|j| (self.beta[j], self.held[j]) = (clamped[j], true));
-        Ok(false)
+        Ok(None)
     }
 
     /// For a quadratic, the change in cost is the step times the gradient at its middle.
@@ -159,7 +159,7 @@ impl Search<'_> {
         Ok((0..other.len()).map(|j| (other[j] - self.beta[j]) * gradient[j]).sum::<f64>() < 0.0)
     }
 
-    fn minimiser(&self, case: Case) -> Result<Vec<f64>> {
+    fn minimiser(&self, case: Case) -> Result<Solution> {
         let (problem, shape) = (self.problem, self.problem.shape());
         if shape.is_direct() && !(shape.wide && shape.features > MAX_WIDE_FEATURES) {
             let values: Vec<_> =
@@ -170,6 +170,6 @@ impl Search<'_> {
             System::new(problem, case.alpha, problem.kappa(case.alpha)).holding(|j| self.held[j]);
         let mut beta = self.beta.clone();
         system.solve(&Cg::default(), &system.right_side(case)?, &mut beta)?;
-        Ok(beta)
+        problem.solution(case, beta)
     }
 }

@@ -7,7 +7,8 @@ use crate::linalg::vector::{add_scaled, dot, norm, times};
 /// Conjugate gradients: one threaded pass over the rows per step, and O(p) memory.
 ///
 /// It ends with a relative residual under `tolerance`, or with an error. Along a path each α
-/// starts from the solution for the next larger one.
+/// starts from the solution for the next larger one. At α = 0 with dependent columns it finds a
+/// least-squares solution, which need not be the limit of α → 0.
 #[derive(Clone, Copy, Debug)]
 pub struct Cg {
     /// The bound on ‖Xᵀy − (XᵀX + αA)β‖ / ‖Xᵀy‖. The default is 1e-10.
@@ -38,9 +39,9 @@ impl Solver for Cg {
                 let mut beta = zeros.clone();
                 let solve = |&case: &Case| {
                     let kappa = problem.kappa(case.alpha);
-                    // κx̄x̄ᵀ would swamp the residual, so it stays outside wherever M is invertible.
+
                     let apart =
-                        kappa > 0.0 && problem.penalties().iter().all(|a| a * case.alpha > 0.0);
+                        kappa > 0.0 && case.alpha > 0.0 && keeps_means_apart(problem, kappa);
                     let system = System::new(problem, case.alpha, if apart { 0.0 } else { kappa });
                     let mut iterations =
                         system.solve(self, &system.right_side(case)?, &mut beta)?;
@@ -68,6 +69,16 @@ impl Solver for Cg {
     fn is_plain_ridge(&self) -> bool {
         true
     }
+}
+
+/// κx̄x̄ᵀ would swamp the residual, so it stays outside wherever XᵀX + αA is sure to be invertible.
+/// Where means are large it does so even if that rests on unpenalised columns being independent.
+fn keeps_means_apart(problem: &Problem<'_>, kappa: f64) -> bool {
+    let (means, squares, penalties) =
+        (problem.feature_means(), problem.squares(), problem.penalties());
+    let is_large = |j: usize| squares[j] > 0.0 && kappa * means[j].powi(2) > 1e4 * squares[j];
+    let large = (0..means.len()).any(is_large);
+    penalties.iter().zip(squares).all(|(&a, &square)| a > 0.0 || (large && square > 0.0))
 }
 
 /// XᵀX + αA + κx̄x̄ᵀ.

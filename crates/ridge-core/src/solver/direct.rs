@@ -4,6 +4,7 @@ use super::factored::Factored;
 use super::refine::REFINABLE;
 use super::{Case, Depth, Problem, Shape, Solution, Solver, by_alpha, dual, least_alpha, spectral};
 use crate::error::{Error, Result};
+use crate::problem::Intercept;
 
 /// Factors XᵀX + αA, or XA⁻¹Xᵀ + αI when wide, for each α, and refines if need be.
 /// Columns too nearly dependent for that are an error.
@@ -45,7 +46,14 @@ fn solve_cholesky(problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<Solution>
 fn solve_eigen(problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<Solution>> {
     let alpha = least_alpha(cases);
     let spectrum = match problem.eigen_spectrum(problem.tolerance, alpha)? {
-        None if problem.source.is_some() => problem.eigen_spectrum(REFINABLE, alpha)?,
+        // Refinement cannot correct a null space, or what a pinned intercept takes from one.
+        None if problem.source.is_some() => {
+            problem.eigen_spectrum(REFINABLE, alpha)?.filter(|spectrum| {
+                let varying = problem.squares().iter().filter(|&&square| square > 0.0).count();
+                spectrum.rank() == varying
+                    || (problem.has_dual() && problem.intercept == Intercept::Free)
+            })
+        }
         found => found,
     };
     spectral::solve(problem, spectrum.ok_or(refusal("eigen", cases))?, cases)

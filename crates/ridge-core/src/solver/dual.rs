@@ -5,7 +5,7 @@ use super::{Case, Problem, Shape, Solution};
 use crate::error::Result;
 use crate::linalg::Mat;
 use crate::linalg::triangular::Factor;
-use crate::linalg::vector::{add_scaled, dot, over};
+use crate::linalg::vector::{add_scaled, dot, largest, norm, over, times};
 use crate::pass::Wide;
 use crate::problem::Intercept;
 
@@ -47,12 +47,20 @@ impl Dual<'_> {
 
     fn solve(&self, mut kernel: Mat, rough: bool) -> Result<Option<Vec<Solution>>> {
         let (problem, alpha) = (self.problem, self.cases[0].alpha);
+        let centred: Vec<f64> = (0..kernel.rows()).map(|i| kernel[(i, i)]).collect();
         self.restore_means(&mut kernel)?;
+        // Restoring the means cancels in a row that is near the origin.
+        let cancelled = largest(
+            centred.iter().enumerate().map(|(i, cell)| cell / (kernel[(i, i)] + alpha).abs()),
+        );
+        let trace: f64 = centred.iter().enumerate().map(|(i, cell)| cell.max(kernel[(i, i)])).sum();
         let shifts = vec![alpha; kernel.rows()];
         let Some(factor) = Factor::cholesky(&problem.context, &kernel, &shifts) else {
             return Ok(None);
         };
-        let error = factor.condition * if rough { ROUGH_EPSILON } else { f64::EPSILON };
+        let error = factor.condition
+            * cancelled.max(1.0)
+            * if rough { ROUGH_EPSILON } else { f64::EPSILON };
         if error > if rough { ROUGH_REFINABLE } else { REFINABLE } {
             return Ok(None);
         }
@@ -60,7 +68,7 @@ impl Dual<'_> {
         let y = self.wide.targets().pick_rows(&targets);
         let mut duals = Mat::zeros(y.rows(), y.cols());
         let mut betas = Mat::zeros(y.rows(), problem.shape().features);
-        // In f64 the steps may be the noise of Xᵀa itself, which no contraction reduces.
+        // In f64 the steps also repair the rounding of Xᵀa, which the estimate does not cover.
         let mut progress = Progress::new(if rough { error } else { 1.0 }, problem.tolerance);
         for step in 0.. {
             let mut gaps = y.clone();
@@ -78,25 +86,37 @@ impl Dual<'_> {
             }
             factor.solve(&problem.context, &mut gaps);
             add_scaled(duals.as_mut_slice(), 1.0, gaps.as_slice());
-            // Recomputed whole, so that a step shows the rounding of this product too.
-            let previous = std::mem::replace(&mut betas, self.coefficients(&duals)?);
+            let changes = self.coefficients(&gaps)?;
+            add_scaled(betas.as_mut_slice(), 1.0, changes.as_slice());
             if step == 0 {
                 if error <= problem.tolerance {
                     break;
                 }
                 continue;
             }
-            let mut changes = previous;
-            add_scaled(changes.as_mut_slice(), -1.0, betas.as_slice());
+
             match progress.judge(relative_size(problem, &changes, &betas)) {
                 Verdict::Continue => {}
                 Verdict::Converged => break,
                 Verdict::Stalled => return Ok(None),
             }
         }
+        // The rounding of Xᵀa falls partly where X cannot see it, beyond the reach of refinement.
+        // That counts when a is huge, as it is for repeated rows at a tiny α.
+        let is_sound = |(dual, beta): (&[f64], &[f64])| {
+            let size = dot(&times(beta, beta), problem.penalties()).sqrt();
+            f64::EPSILON * trace.sqrt() * norm(dual) <= problem.tolerance * size
+        };
+        if !duals.iter_rows().zip(betas.iter_rows()).all(is_sound) {
+            return Ok(None);
+        }
         let solution = |(k, &case): (usize, &Case)| match self.is_free() {
             true => problem.solution(case, betas.row(k).to_vec()),
-            false => Ok(Solution::new(betas.row(k).to_vec(), self.intercept(duals.row(k)))),
+            false => {
+                let (beta, dual) = (betas.row(k).to_vec(), duals.row(k));
+                let force = alpha * dot(dual, &self.wide.roots);
+                Ok(problem.pinned_solution(case.target, beta, self.intercept(dual), force))
+            }
         };
         self.cases.iter().enumerate().map(solution).collect::<Result<_>>().map(Some)
     }

@@ -5,7 +5,7 @@ use super::{Case, Problem, Solution};
 use crate::error::{Result, within_limit};
 use crate::linalg::Mat;
 use crate::linalg::triangular::Factor;
-use crate::linalg::vector::add_scaled;
+
 use crate::moments::{MAX_SIDE, Products};
 use crate::pass::Precision;
 
@@ -23,13 +23,6 @@ pub(crate) struct Factored<'a> {
     origin: Origin,
     /// M⁻¹x̄, or nothing for a free intercept.
     lever: Vec<f64>,
-}
-
-/// The intercept of one case, and the force κ(ȳ − x̄·β) with which it acts on β.
-#[derive(Clone, Copy, Default)]
-struct Level {
-    intercept: f64,
-    force: f64,
 }
 
 impl<'a> Factored<'a> {
@@ -95,13 +88,13 @@ impl<'a> Factored<'a> {
             _ => problem.crosses(cases)?,
         };
         let mut betas = self.inverse_times(crosses);
-        let mut levels = vec![Level::default(); cases.len()];
+        let (mut intercepts, mut forces) = (vec![0.0; cases.len()], vec![0.0; cases.len()]);
         let mut error = self.error();
         for (k, case) in cases.iter().enumerate() {
             let misfit = problem.moments.centre.misfit(case.target, 0.0, betas.row(k));
             let free =
                 if self.lever.is_empty() { 0.0 } else { problem.standard_norm(betas.row(k)) };
-            self.pin(betas.row_mut(k), misfit, &mut levels[k]);
+            intercepts[k] = self.pin(betas.row_mut(k), misfit, &mut forces[k]);
             if free > 0.0 {
                 // Moving far from the free solution cancels digits.
                 error = error.max(self.error() * free / problem.standard_norm(betas.row(k)));
@@ -118,32 +111,28 @@ impl<'a> Factored<'a> {
                 // The first solve, through RᵀR, is worse than the later steps.
                 Origin::Root => (1.0, Precision::Double),
             };
-            let correct =
-                |gradients, means: &[f64]| Ok(self.correct(gradients, means, &mut levels));
-            let converged = refine::refine(problem, cases, &mut betas, how, correct)?;
-            if !converged && doubtful && self.origin != Origin::Root {
+            let correct = |gradients, means: &[f64], forces: &mut [f64]| {
+                let mut changes = self.inverse_times(gradients);
+                for (k, intercept) in intercepts.iter_mut().enumerate() {
+                    let misfit = means[k] - problem.mean_fit(changes.row(k));
+                    *intercept = self.pin(changes.row_mut(k), misfit, &mut forces[k]);
+                }
+                Ok(changes)
+            };
+            let converged =
+                refine::refine(problem, cases, (&mut betas, &mut forces), how, correct)?;
+            // Without rows, the steps from QR stall at its own accuracy, which is all there is.
+            if !converged && doubtful && (self.origin != Origin::Root || problem.source.is_some()) {
                 return Ok(None);
             }
         }
-        let solution =
-            |(beta, level): (&[f64], Level)| Solution::new(beta.to_vec(), level.intercept);
-        Ok(Some(betas.iter_rows().zip(levels).map(solution).collect()))
+        let solution = |(k, case): (usize, &Case)| {
+            problem.pinned_solution(case.target, betas.row(k).to_vec(), intercepts[k], forces[k])
+        };
+        Ok(Some(cases.iter().enumerate().map(solution).collect()))
     }
 
-    /// A step of refinement. Carrying the force along keeps the right-hand side small.
-    fn correct(&self, mut gradients: Mat, means: &[f64], levels: &mut [Level]) -> Mat {
-        for (k, level) in levels.iter().enumerate() {
-            add_scaled(gradients.row_mut(k), level.force, self.problem.feature_means());
-        }
-        let mut changes = self.inverse_times(gradients);
-        for (k, level) in levels.iter_mut().enumerate() {
-            let misfit = means[k] - self.problem.mean_fit(changes.row(k));
-            self.pin(changes.row_mut(k), misfit, level);
-        }
-        changes
-    }
-
-    fn pin(&self, beta: &mut [f64], misfit: f64, level: &mut Level) {
-        level.intercept = self.problem.pin(self.alpha, beta, &self.lever, misfit, &mut level.force);
+    fn pin(&self, beta: &mut [f64], misfit: f64, force: &mut f64) -> f64 {
+        self.problem.pin(self.alpha, beta, &self.lever, misfit, force)
     }
 }

@@ -52,6 +52,9 @@ pub struct Solution {
     pub coefficients: Vec<f64>,
     /// b.
     pub intercept: f64,
+    /// ȳ − b − x̄·β, which is 0 for a free intercept. Where means are large, the rounding of β
+    /// would swamp it if it were computed from that formula.
+    pub mean_residual: f64,
     /// The steps that an iterative method took.
     pub iterations: usize,
     /// The method that ran, when the solver handed the case on.
@@ -59,8 +62,8 @@ pub struct Solution {
 }
 
 impl Solution {
-    pub(crate) fn new(coefficients: Vec<f64>, intercept: f64) -> Self {
-        Solution { coefficients, intercept, iterations: 0, method: None }
+    pub(crate) fn new(coefficients: Vec<f64>, intercept: f64, mean_residual: f64) -> Self {
+        Solution { coefficients, intercept, mean_residual, iterations: 0, method: None }
     }
 }
 

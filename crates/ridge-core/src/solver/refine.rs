@@ -1,6 +1,7 @@
 //! Iterative refinement: solve again for what the residuals say is missing.
 //!
 //! The correction δ solves the same problem with Xᵀy replaced by Xᵀr − αAβ, and ȳ by r̄.
+//! The force of the intercept is carried along, which keeps that right-hand side small.
 
 use super::{Case, Problem};
 use crate::error::Result;
@@ -81,27 +82,27 @@ pub(super) fn relative_size(problem: &Problem<'_>, changes: &Mat, betas: &Mat) -
 
 /// Refines `betas`, a row for each case, and says whether they are now within the tolerance.
 ///
-/// `correct(gradients, mean_residuals)` returns the corrections, and updates the intercepts.
+/// `correct(gradients, mean_residuals, forces)` returns the corrections, and updates the forces.
 pub(super) fn refine(
     problem: &Problem<'_>,
     cases: &[Case],
-    betas: &mut Mat,
+    (betas, forces): (&mut Mat, &mut [f64]),
     (contraction, precision): (f64, Precision),
-    mut correct: impl FnMut(Mat, &[f64]) -> Result<Mat>,
+    mut correct: impl FnMut(Mat, &[f64], &mut [f64]) -> Result<Mat>,
 ) -> Result<bool> {
     let goal = if is_cheap(problem, cases.len()) { f64::EPSILON / 8.0 } else { problem.tolerance };
     let mut progress = Progress::new(contraction, goal);
     let targets: Vec<usize> = cases.iter().map(|case| case.target).collect();
     let constant: Vec<usize> = (0..betas.cols()).filter(|&j| problem.squares()[j] == 0.0).collect();
     loop {
-        let Residuals { mut pull, means } = residuals(problem, betas, &targets, precision)?;
+        let Residuals { mut pull, means } = residuals(problem, betas, &targets, forces, precision)?;
         for (k, case) in cases.iter().enumerate() {
-            // A constant column is exactly 0 once centred, whatever the rounding of its sums.
-            constant.iter().for_each(|&j| pull[(k, j)] = 0.0);
+            // A constant column has no part in the residuals, not even by rounding.
+            constant.iter().for_each(|&j| pull[(k, j)] = forces[k] * problem.means[j]);
             let terms = pull.row_mut(k).iter_mut().zip(betas.row(k)).zip(problem.penalties());
             terms.for_each(|((pull, beta), a)| *pull -= case.alpha * a * beta);
         }
-        let changes = correct(pull, &means)?;
+        let changes = correct(pull, &means, forces)?;
         add_scaled(betas.as_mut_slice(), 1.0, changes.as_slice());
         let step = relative_size(problem, &changes, betas);
         match progress.judge(step) {
@@ -117,17 +118,19 @@ fn residuals(
     problem: &Problem<'_>,
     betas: &Mat,
     targets: &[usize],
+    forces: &[f64],
     precision: Precision,
 ) -> Result<Residuals> {
     if let Ok(rows) = problem.rows("refinement") {
-        return rows.residuals(betas, targets, precision);
+        return rows.residuals(betas, targets, (forces, problem.moments.weight), precision);
     }
     let (root, p) = (problem.root()?, betas.cols());
     let gap = |k: usize, i: usize| root[(i, p + targets[k])] - dot(&root.row(i)[..p], betas.row(k));
     let gaps = Mat::from_fn(betas.rows(), root.rows(), gap);
     let mean = |(beta, &target)| problem.moments.centre.misfit(target, 0.0, beta);
-    Ok(Residuals {
+    let residuals = Residuals {
         pull: problem.context.product(gaps.view(), root.view().col_range(0..p)),
         means: betas.iter_rows().zip(targets).map(mean).collect(),
-    })
+    };
+    Ok(residuals.forced(&problem.moments.centre, forces))
 }

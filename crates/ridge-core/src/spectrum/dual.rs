@@ -14,12 +14,20 @@ pub(super) fn spectrum(problem: &Problem<'_>) -> Result<Spectrum> {
     if problem.intercept != Intercept::Free {
         let p = problem.shape().features;
         let mut penalised = over(problem.feature_means(), problem.penalties());
-        let seen = Mat::from_rows(spectrum.rank(), [over(&spectrum.means, &spectrum.rates)]);
-        add_scaled(&mut penalised, -1.0, spectrum.expand(problem, seen)?.as_slice());
+        let mut seen = spectrum.means.clone();
+        // Each projection leaves a share of what it removed, as large as the spectrum's error.
+        for round in 0..3 {
+            if round > 0 {
+                let rest = Mat::from_rows(p, [times(&penalised, problem.penalties())]);
+                seen = spectrum.coordinates(problem, rest)?.into_vec();
+            }
+            let along = Mat::from_rows(spectrum.rank(), [over(&seen, &spectrum.rates)]);
+            add_scaled(&mut penalised, -1.0, spectrum.expand(problem, along)?.as_slice());
+        }
         let roots = reciprocals(&problem.inverse_roots());
         let sizes = slack::sizes(problem, &(0..p).collect::<Vec<_>>(), &roots);
-        let real =
-            norm(&times(&penalised, &roots)) > spectrum.conditioning.null_noise() * norm(&sizes);
+        let noise = 32.0 * f64::EPSILON / spectrum.conditioning.least.sqrt();
+        let real = norm(&times(&penalised, &roots)) > noise * norm(&sizes);
         scale(&mut penalised, f64::from(real));
         spectrum.set_slack(problem, Unseen { penalised, unpenalised: vec![0.0; p] });
     }

@@ -22,7 +22,6 @@ use crate::linalg::vector::{add_scaled, dot, largest, smallest};
 use crate::moments::Products;
 use crate::pass::{Pace, Projected};
 use crate::problem::{Problem, cached};
-use crate::solver::Solution;
 
 pub(crate) enum Basis {
     /// The vₖ as rows.
@@ -78,6 +77,11 @@ impl Conditioning {
     pub fn least_alpha(&self, tolerance: f64) -> f64 {
         let alpha = (self.noise / tolerance - self.least) / self.lift;
         if alpha.is_finite() && !self.is_from_root() { alpha.max(0.0) } else { 0.0 }
+    }
+
+    /// Below this, an entry of the hat matrix is rounding.
+    pub fn hat_noise(&self) -> f64 {
+        (32.0 * self.image_error()).clamp(1e-13, 1e-6)
     }
 
     pub fn is_from_root(&self) -> bool {
@@ -271,9 +275,9 @@ impl Spectrum {
     }
 
     /// Shares `level`, which is added to every fit, between the intercept and the slack.
-    pub fn solution(&self, mut coefficients: Vec<f64>, level: f64) -> Solution {
+    pub fn with_level(&self, mut coefficients: Vec<f64>, level: f64) -> (Vec<f64>, f64) {
         add_scaled(&mut coefficients, level, &self.slack.direction);
-        Solution::new(coefficients, level * self.slack.intercept + 0.0)
+        (coefficients, level * self.slack.intercept + 0.0)
     }
 
     /// Folds over the training rows in this basis. `work` is as for `Centred::project`.

@@ -52,11 +52,23 @@ impl Shrinkage<'_> {
     /// Turns the least-squares coordinates of a target with mean `mean` into ridge's.
     /// Returns the level that the slack adds.
     pub fn apply(&self, fit: &mut [f64], mean: f64) -> f64 {
-        let intercept = self.free_intercept(fit, mean);
-        for ((fit, m), kept) in fit.iter_mut().zip(&self.spectrum.means).zip(&self.kept) {
-            *fit = kept * (*fit + m * self.stiffness * intercept);
+        self.adjust(fit, mean, &mut 0.0)
+    }
+
+    /// As [`Shrinkage::apply`], for coordinates that already include `force`, which it updates.
+    pub fn adjust(&self, fit: &mut [f64], mean: f64, force: &mut f64) -> f64 {
+        let (spectrum, mut level) = (self.spectrum, self.free_intercept(fit, mean));
+        let mut more = 0.0;
+        if self.stiffness > 0.0 {
+            let give = self.taken / self.stiffness;
+            more = self.stiffness * (level - *force * (spectrum.weight.recip() + give));
+            *force += more;
+            level = *force * give;
         }
-        self.taken * intercept
+        for ((fit, m), kept) in fit.iter_mut().zip(&spectrum.means).zip(&self.kept) {
+            *fit = kept * (*fit + m * more);
+        }
+        level
     }
 
     /// The trace that the intercept's constraint takes from the hat matrix.

@@ -4,7 +4,7 @@ use crate::error::{Error, Result, non_negative};
 use crate::fit::{Analysis, Model};
 use crate::linalg::vector::dot;
 use crate::pass::Source;
-use crate::problem::Problem;
+use crate::problem::{Intercept, Problem};
 use crate::select::{Request, Score, r2, score_solutions};
 use crate::solver::Solution;
 
@@ -81,9 +81,22 @@ impl Analysis<'_> {
     }
 }
 
+fn mean_residual(problem: &Problem<'_>, model: &Model, target: usize) -> f64 {
+    match problem.intercept {
+        // The intercept's own rounding would be all that the formula shows.
+        Intercept::Free => 0.0,
+        _ => problem.moments.centre.misfit(
+            target,
+            model.intercepts[target],
+            model.coefficients.row(target),
+        ),
+    }
+}
+
 /// From the moments where they are accurate enough, and otherwise from a pass.
 pub(super) fn training_mse(problem: &Problem<'_>, model: &Model) -> Result<Vec<f64>> {
-    let fits = model.intercepts.iter().copied().enumerate();
+    let fits =
+        (0..model.intercepts.len()).map(|target| (target, mean_residual(problem, model, target)));
     match problem.moments.squared_errors(&problem.context, &model.coefficients, fits) {
         Some(sums) => Ok(sums.iter().map(|sum| sum / problem.moments.weight).collect()),
         None => mse_on(problem, model, problem.rows("the training error")?.source),
@@ -92,9 +105,14 @@ pub(super) fn training_mse(problem: &Problem<'_>, model: &Model) -> Result<Vec<f
 
 /// The mean squared error on `rows` of a model of `problem`, for each target.
 pub(super) fn mse_on(problem: &Problem<'_>, model: &Model, rows: &Source<'_>) -> Result<Vec<f64>> {
-    let parts = model.coefficients.iter_rows().zip(&model.intercepts);
-    let solutions: Vec<_> =
-        parts.map(|(beta, &intercept)| Solution::new(beta.to_vec(), intercept)).collect();
+    let solution = |t: usize| {
+        Solution::new(
+            model.coefficients.row(t).to_vec(),
+            model.intercepts[t],
+            mean_residual(problem, model, t),
+        )
+    };
+    let solutions: Vec<_> = (0..model.intercepts.len()).map(solution).collect();
     let request = Request { alphas: &model.alphas[..1], score: Score::Mse, watch: None };
     let losses = score_solutions(problem, rows, &solutions, request)?;
     Ok((0..solutions.len()).map(|target| losses.mse(target, 0)).collect())

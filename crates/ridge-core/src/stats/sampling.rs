@@ -10,7 +10,7 @@ use crate::linalg::Mat;
 use crate::linalg::vector::{add_scaled, dot, scale};
 use crate::moments::MAX_SIDE;
 use crate::select::Grid;
-use crate::solver::Solution;
+
 use crate::spectrum::{Shrinkage, Spectrum};
 
 /// The expected squared distance between the slopes and the true ones, in its two parts.
@@ -91,7 +91,7 @@ impl Analysis<'_> {
         let mean = intercept + problem.mean_fit(coefficients);
         let one = |&alpha: &f64| {
             let at = spectrum.at(alpha);
-            let mut bias = respond(spectrum, &at, &directions, fit.clone(), mean).coefficients;
+            let mut bias = respond(spectrum, &at, &directions, fit.clone(), mean).0;
             add_scaled(&mut bias, -1.0, coefficients);
             let responses = responses(spectrum, &at, &directions);
             let variance = unit * responses.map(|r| dot(&r[1..], &r[1..])).sum::<f64>();
@@ -115,20 +115,20 @@ impl Analysis<'_> {
     }
 }
 
-/// The fit to a target with least-squares coordinates `fit` and mean `mean`.
+/// The coefficients and the intercept for a target with least-squares coordinates `fit` and mean `mean`.
 fn respond(
     spectrum: &Spectrum,
     at: &Shrinkage<'_>,
     directions: &Mat,
     mut fit: Vec<f64>,
     mean: f64,
-) -> Solution {
+) -> (Vec<f64>, f64) {
     let (level, mut beta) = (at.apply(&mut fit, mean), vec![0.0; directions.cols()]);
     directions
         .iter_rows()
         .zip(fit)
         .for_each(|(direction, along)| add_scaled(&mut beta, along, direction));
-    spectrum.solution(beta, level)
+    spectrum.with_level(beta, level)
 }
 
 /// How far (b, β) moves for one standard deviation of each independent source of noise.
@@ -137,8 +137,8 @@ fn responses<'a>(
     at: &'a Shrinkage<'_>,
     directions: &'a Mat,
 ) -> impl Iterator<Item = Vec<f64>> {
-    let to_mean = respond(spectrum, at, directions, vec![0.0; spectrum.rank()], 1.0);
-    let q = [&[to_mean.intercept], &to_mean.coefficients[..]].concat();
+    let (slopes, intercept) = respond(spectrum, at, directions, vec![0.0; spectrum.rank()], 1.0);
+    let q = [&[intercept], &slopes[..]].concat();
     let last = q.iter().map(|q| q / spectrum.weight.sqrt()).collect();
     let to_coordinate = move |k: usize| {
         let mut response = [&[0.0], directions.row(k)].concat();
