@@ -1,0 +1,21 @@
+//! The library against an independent reference: the objective solved directly in extended
+//! precision, a refit for each split, and published figures.
+
+mod bounded;
+mod classifier;
+mod conjugate_gradients;
+mod conventions;
+mod criteria;
+mod errors;
+mod fits;
+mod hard_cases;
+mod incremental;
+mod large;
+mod mixtures;
+mod penalties;
+mod properties;
+mod published;
+mod sparse;
+mod statistics;
+mod support;
+mod validation;

@@ -1,0 +1,17 @@
+//! What the topics share: data, an independent reference, routes and comparisons.
+
+mod case;
+mod check;
+mod exact;
+mod files;
+mod kinds;
+mod reference;
+mod routes;
+
+pub use case::*;
+pub use check::*;
+pub use exact::*;
+pub use files::*;
+pub use kinds::*;
+pub use reference::*;
+pub use routes::*;
