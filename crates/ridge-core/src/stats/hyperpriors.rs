@@ -131,7 +131,7 @@ impl<B> Ridge<B> {
             let mut coordinates = spectrum.fits.clone();
             let level = at.apply(coordinates.row_mut(0), spectrum.target_means[0]);
             let slopes = spectrum.expand(&problem, coordinates)?.into_vec();
-            let beta = spectrum.solution(slopes, level).coefficients;
+            let beta = spectrum.with_level(slopes, level).0;
             let change = |last: Vec<f64>| last.iter().zip(&beta).map(|(a, b)| (a - b).abs()).sum();
             converged = last.map(change).is_some_and(|change: f64| change < priors.tolerance);
             last = Some(beta);
