@@ -169,7 +169,6 @@ impl PenaltyArgs {
 pub struct GridArgs {
     /// The values of α to try: a list, or LO:HI[:COUNT], log-spaced [default: 100 that span the data]
     #[arg(long, value_name = "GRID", conflicts_with = "lambdas", allow_hyphen_values = true, value_parser = values::penalties)]
-    #[allow(rustdoc::broken_intra_doc_links, reason = "this is help text")]
     alphas: Option<Penalties>,
 
     /// The same, as values of λ

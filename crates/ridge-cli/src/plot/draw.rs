@@ -65,6 +65,7 @@ fn draw(chart: &Chart, area: &Area<'_>) -> Result<()> {
         Axis::holding(points().map(|point| point.1).filter(|y| *y <= ceiling), chart.log_y, 0.05);
 
     let named: Vec<_> = (chart.series.iter())
+        .filter(|series| series.points.iter().any(|point| point.1.is_finite()))
         .filter_map(|series| Some((shortened(series.name.as_ref()?, LONGEST_LABEL), series)))
         .collect();
     let mut builder = ChartBuilder::on(area);
