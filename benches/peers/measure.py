@@ -77,8 +77,11 @@ def best_of(run: Callable[[], float]) -> float:
     return best
 
 
-def resident(key: str) -> int:
-    return 1024 * int(STATUS.read_text().split(f"{key}:")[1].split()[0])
+def peak_memory() -> int:
+    """The most bytes held since the last reset, less the libraries' code."""
+    status = STATUS.read_text()
+    peak, code = (int(status.split(key)[1].split()[0]) for key in ("VmHWM:", "RssFile:"))
+    return 1024 * (peak - code)
 
 
 def timed(work: Callable[[], Any]) -> Result:
@@ -87,7 +90,7 @@ def timed(work: Callable[[], Any]) -> Result:
     result = Result(0)
     if STATUS.exists():
         STATUS.with_name("clear_refs").write_text("5")  # Resets the peak.
-        before = resident("VmRSS")
+        before = peak_memory()
     first = True
 
     def run() -> float:
@@ -96,7 +99,7 @@ def timed(work: Callable[[], Any]) -> Result:
         answer = work()
         seconds = time.perf_counter() - start
         if first:
-            result.memory = max(0, resident("VmHWM") - before) if STATUS.exists() else None
+            result.memory = max(0, peak_memory() - before) if STATUS.exists() else None
             result.answer, first = sample(answer), False
         return seconds
 

@@ -72,8 +72,10 @@ def single_precision(data: Data) -> Case:
 
 
 def tiny_penalty(data: Data) -> Case:
-    # Its default solver is faster, and loses most of the digits here.
-    peer = Peer("scikit-learn svd", fits(sklearn.Ridge, 1e-8, solver="svd"), 1, 1e-7)
+    # Its default solver is faster, and loses most of the digits here. Even its SVD divides the
+    # rounding noise in the null directions of one-hot columns by α.
+    tolerance = 1e-3 if data.kind == "one-hot" else 1e-7
+    peer = Peer("scikit-learn svd", fits(sklearn.Ridge, 1e-8, solver="svd"), 1, tolerance)
     return Case("fit, α = 1e-8", data, fits(ridge_rs.Ridge, 1e-8), [peer])
 
 
