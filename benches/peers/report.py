@@ -99,16 +99,18 @@ def chart(rows: list[Row], title: str, path: Path) -> None:
         axes = canvas.subplots()
         colours = ["#d9822b" if row.misses else "#2b6cb0" for row, _ in compared]
         axes.barh(places, ratios - 1, left=1, height=0.68, color=colours)
-        axes.plot(targets, places, "|", color="black", markersize=12, mew=1.5, label="target")
+        axes.plot(targets, places, "|", color="black", markersize=12, mew=1.5)
         ends = np.fmax(np.fmax(ratios, targets), 1)
         for place, (ratio, end) in enumerate(zip(ratios, ends, strict=True)):
             axes.text(1.07 * end, place, times(ratio), va="center")
-        axes.set_yticks(places, [f"{row.case.name}, {peer.name}" for row, peer in compared])
+        axes.set_yticks(
+            places, [f"{row.case.work}, {row.case.data}: {peer.name}" for row, peer in compared]
+        )
         axes.set(xscale="log", xlim=(min(1, 0.9 * ratios.min()), 2 * ends.max()))
-        axes.set(ylim=(len(compared) - 0.4, -0.6), xlabel="The peer's time over ridge's")
+        axes.set(ylim=(len(compared) - 0.4, -0.6))
+        axes.set_xlabel("The peer's time over ridge's. A mark is the target; orange misses it.")
         axes.xaxis.set_major_formatter("{x:g}×")
         axes.tick_params(axis="x", which="minor", labelbottom=False)
         axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(loc="upper right", frameon=False)
         canvas.suptitle(title, fontsize=10)
         canvas.savefig(path, metadata={"Date": None})

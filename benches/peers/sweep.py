@@ -13,7 +13,7 @@ import ridge_rs
 from .contenders import ALPHA, COMMAND, fits
 from .data import FOLDER, Data
 from .measure import Case, Contender, Peer, Result, on_arrays, output, timed, whole_process
-from .targets import MSE, direct, file_fit, fit, five_fold, leave_one_out
+from .targets import MSE, direct, file_fit, fit, five_fold, leave_one_out, sparse
 
 # scikit-learn's time grows with the grid, and a short one is the harder for ridge to win.
 ALPHAS = np.logspace(-1, 5, 7)
@@ -128,6 +128,7 @@ def cases(scale: float) -> list[Case]:
         *(fit(shape) for shape in shapes),
         *(leave_one_out(shape, 1, ALPHAS) for shape in shapes if shape.n < 1_000_000),
         *(five_fold(shape, ALPHAS, five) for shape in (small, data(5000, 100), data(100, 5000))),
+        *(sparse(data(n, p, kind="sparse"), 1) for n, p in ((20_000, 500), (5000, 3000))),
         *(single_precision(data(n, p, kind="f32")) for n, p in ((50_000, 100), (5000, 1000))),
         *(tiny_penalty(data(50_000, 100, kind=kind)) for kind in ("ill-conditioned", "one-hot")),
         *(both("fit, weighted", shape, weighted) for shape in (tall, wide)),

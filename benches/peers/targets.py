@@ -59,9 +59,11 @@ def evidence(data: Data) -> Case:
     return direct("evidence", data, fits(ridge_rs.BayesianRidge), peers)
 
 
-def sparse(data: Data) -> Case:
+def sparse(data: Data, target: float) -> Case:
     peers = [
-        Peer(f"scikit-learn {name}", fits(sklearn.Ridge, ALPHA, solver=name, tol=1e-8), 2, 1e-5)
+        Peer(
+            f"scikit-learn {name}", fits(sklearn.Ridge, ALPHA, solver=name, tol=1e-8), target, 1e-5
+        )
         for name in ("sparse_cg", "lsqr")
     ]
     return Case("fit to 1e-8", data, fits(ridge_rs.Ridge, ALPHA, tol=1e-8), peers)
@@ -104,7 +106,7 @@ def cases(scale: float) -> list[Case]:
         five_fold(data(5000, 1000, 1000), few, Peer("himalaya", run.himalaya(few), 8)),
         path(data(20_000, 200)),
         evidence(data(200_000, 100)),
-        sparse(data(100_000, 50_000, kind="sparse")),
+        sparse(data(100_000, 50_000, kind="sparse"), 2),
         file_fit(data(500_000, 50), "csv", 6),
         file_leave_one_out(data(500_000, 50)),
         Case(
