@@ -83,7 +83,7 @@ def as_weights(weights: Any, rows: int) -> Floats | None:
         raise ValueError(f"Sample weights must be 1D array or scalar, not {weights.ndim}D.")
     if len(weights) != rows:
         raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(rows,)}!")
-    return np.require(weights, np.float64, "CAE")
+    return np.require(weights, np.float64, ("C", "A", "E"))
 
 
 def as_data(x: Matrix, y: Floats, weights: Any) -> Data:
