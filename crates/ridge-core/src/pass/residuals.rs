@@ -153,12 +153,12 @@ impl Centred<'_> {
             Ok(())
         })?;
         let mut residuals = Residuals { pull: Mat::zeros(count, p), means: guesses };
-        for k in 0..count {
+        for (k, &force) in forces.iter().enumerate() {
             let parts = || lanes.iter().map(|lane| &lane.0[k]);
             let total =
                 parts().fold(Double::default(), |sum, part| sum.plus_scaled(1.0, part.total));
             residuals.means[k] += total.value() / parts().map(|part| part.weight).sum::<f64>();
-            let excess = total.plus(-forces[k]).normalised();
+            let excess = total.plus(-force).normalised();
             for j in 0..p {
                 let centring = Double::default()
                     .plus_scaled(-self.centre.origin[j], excess)

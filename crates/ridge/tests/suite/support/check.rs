@@ -156,6 +156,8 @@ pub fn worst(errors: impl IntoIterator<Item = f64>) -> f64 {
         .fold(0.0, f64::max)
 }
 
+type Movement<'a> = Box<dyn Fn(&Case) -> Vec<f64> + 'a>;
+
 /// The error that the promise allows: 1e-9, or the limit of `f64` inputs where that is larger.
 ///
 /// The limit is how far the exact answer moves when each value moves by four roundings of itself,
@@ -164,7 +166,7 @@ pub fn worst(errors: impl IntoIterator<Item = f64>) -> f64 {
 /// are dependent stay so.
 pub struct Allowance<'a> {
     case: &'a Case,
-    movement: Box<dyn Fn(&Case) -> Vec<f64> + 'a>,
+    movement: Movement<'a>,
     limits: OnceCell<Vec<Vec<f64>>>,
     floor: f64,
 }
@@ -191,16 +193,18 @@ impl<'a> Allowance<'a> {
     }
 
     fn nudged(&self, seed: u64) -> Case {
-        // Columns that differ only in the last digits of large values are held to the promise itself.
-        let strict = f64::from(!self.case.kinds.contains(&Kind::NearDuplicate));
+        // Near-duplicate columns get the limit as promised: each value moves alone, by its own size.
+        let strict = !self.case.kinds.contains(&Kind::NearDuplicate);
         let nudge = |from: &Mat| {
-            let mean = |j| strict * mean_and_scale(self.case, &from.column(j)).0;
+            let mean = |j| f64::from(strict) * mean_and_scale(self.case, &from.column(j)).0;
             let means: Vec<f64> = (0..from.cols()).map(mean).collect();
             Mat::from_fn(from.rows(), from.cols(), |i, j| {
                 let (value, digits) = (from[(i, j)], from[(i, j)].to_bits() << 12);
                 let reach =
                     if digits << 8 == 0 { 0.0 } else { value.abs().min((value - means[j]).abs()) };
-                value + 4.0 * f64::EPSILON * reach * Random::new(digits ^ seed).normal()
+                let cell = if strict { 0 } else { (i * from.cols() + j) << 4 };
+                value
+                    + 4.0 * f64::EPSILON * reach * Random::new(digits ^ seed ^ cell as u64).normal()
             })
         };
         Case { x: nudge(&self.case.x), y: nudge(&self.case.y), ..self.case.clone() }
