@@ -77,9 +77,10 @@ impl<'a> Validation<'a> {
         request: Request<'_>,
     ) -> Result<Vec<Losses>> {
         let (context, shape, splits) = (&whole.context, whole.shape(), self.layout.splits());
+        let polish = solver.is_plain_ridge() && is_small_and_nearly_perfect(whole)?;
         let one = |context: &Context, split: usize| {
             let mut training = self.training(context, objective, split)?;
-            (training.tolerance, training.polish) = (whole.scoring_tolerance(), false);
+            (training.tolerance, training.polish) = (whole.scoring_tolerance(), polish);
             training.follows_iterative = !shape.is_direct();
             self.score(&training, solver, split, request)
         };
@@ -141,6 +142,7 @@ impl<'a> Validation<'a> {
         // With more cases than features, rotating the held-out rows is cheaper than rotating back.
         if cases.len() > shape.features
             && few_rows
+            && !training.polish
             && solver.is_plain_ridge()
             && !training.follows_iterative
             && training.intercept == Intercept::Free
@@ -158,6 +160,17 @@ impl<'a> Validation<'a> {
         let rows = self.rows(split, false)?.ok_or(Error::NeedsRows { what: "this score" })?;
         score_solutions(training, &rows, &solutions, request)
     }
+}
+
+/// Errors a millionth of y show the last digits of the coefficients, so those are worth refining.
+fn is_small_and_nearly_perfect(whole: &Problem<'_>) -> Result<bool> {
+    if whole.scoring_tolerance() > whole.tolerance || whole.shape().wide || whole.source.is_none() {
+        return Ok(false);
+    }
+    let spectrum = whole.scoring_spectrum(0.0)?;
+    let totals = &whole.moments.squares[whole.shape().features..];
+    let is_tiny = |(rest, total): (&f64, &f64)| *rest < 1e-12 * total;
+    Ok(!spectrum.is_saturated() && spectrum.unexplained.iter().zip(totals).any(is_tiny))
 }
 
 fn coefficients(training: &Problem<'_>, solutions: &[Solution]) -> Mat {

@@ -79,22 +79,27 @@ impl Scaled {
         let eigen = Eigen::new(context, &Mat::from_fn(size, size, cell))?;
         let rank = eigen.resolved.min(problem.moments.count - 1);
         let coefficients = |vector: &[f64]| scatter(&over(vector, scales), columns, p);
-        let null = Mat::from_rows(size, eigen.vectors.iter_rows().skip(rank));
+        let mut directions =
+            Mat::from_rows(p, eigen.vectors.iter_rows().take(rank).map(coefficients));
+        for k in 0..rank {
+            crate::linalg::vector::scale(directions.row_mut(k), eigen.values[k].sqrt().recip());
+        }
+        let mut null = Mat::from_rows(size, eigen.vectors.iter_rows().skip(rank));
         if rank < size {
             let Ok(rows) = problem.rows("") else { return Ok(None) };
             let suspects = Mat::from_rows(p, null.iter_rows().map(coefficients));
-            let (_, images) = rows.pull(&suspects, None)?;
+            let (pulls, images) = rows.pull(&suspects, None)?;
             let shortened = |(v, image): (&[f64], &f64)| {
                 image.sqrt() <= CONFIRMED_NULL * problem.standard_norm(v)
             };
             if !suspects.iter_rows().zip(&images).all(shortened) {
                 return Ok(None);
             }
-        }
-        let mut directions =
-            Mat::from_rows(p, eigen.vectors.iter_rows().take(rank).map(coefficients));
-        for k in 0..rank {
-            crate::linalg::vector::scale(directions.row_mut(k), eigen.values[k].sqrt().recip());
+            // The same pass refines them. Unequal penalties magnify whatever error is left.
+            let along = context.product(pulls.view(), directions.view().t());
+            let mut steps = context.product(along.view(), directions.view()).pick_columns(columns);
+            steps.scale_columns(scales);
+            add_scaled(null.as_mut_slice(), 1.0, steps.as_slice());
         }
         let cross = products.view().row_range(p..products.rows());
         let mut fits = context.product(cross, directions.view().t());

@@ -145,6 +145,16 @@ fn a_nearly_perfect_fit_is_scored_to_six_digits() {
 }
 
 #[test]
+fn a_nearly_perfect_fit_with_uneven_weights_is_scored_to_six_digits() {
+    let case = Kind::HugeWeights.apply(Kind::NearlyPerfect.apply(Case::random(19, 9, 392)));
+    let case = case.standardized().unequally_penalised().unpenalised(3);
+    let mut checks = Checks::default();
+    case.in_each_intercept()
+        .iter()
+        .for_each(|case| check_three_folds(&mut checks, case, &[0.0, 1e-9, 1.0]));
+}
+
+#[test]
 fn zero_in_a_grid_is_least_squares_and_wins_only_with_a_finite_score() {
     let (alphas, mut checks) = ([0.0, 1.0, 10.0], Checks::default());
     let tall = Case::random(15, 4, 8);

@@ -174,3 +174,20 @@ fn held_out_predictions_equal_single_refits() {
         }
     }
 }
+
+/// Many targets share a compressed table of shrinkages, which one target alone does not use.
+#[test]
+fn many_targets_are_scored_as_each_is_alone() {
+    let mut checks = Checks::default();
+    let folds = Criterion::KFold(Folds::shuffled(3, 0));
+    for case in [(600, 120), (150, 400)].map(|(n, p)| Case::with_targets(n, p, 60, 3).weighted()) {
+        let alone =
+            Case { y: Mat::from_fn(case.rows(), 1, |i, _| case.y[(i, 41)]), ..case.clone() };
+        for criterion in [Criterion::LeaveOneOut, folds.clone()] {
+            let ridge = Ridge::select(criterion).grid(Grid::alpha_range(1e-6, 1e6, 100));
+            let [all, one] =
+                [&case, &alone].map(|case| case.fit(ridge.clone()).unwrap().selection.unwrap());
+            checks.each(all.scores.row(41), one.scores.row(0), PROMISE, &case.name);
+        }
+    }
+}
