@@ -233,7 +233,9 @@ impl Plan {
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let (x, covariance) = (x.view()?, covariance.to_mat(centre.len()).map_err(exception)?);
         let work = 8.0 * x.shape().0 as f64 * covariance.as_slice().len() as f64;
-        let posterior = Posterior { covariance, noise_variance, centre, centre_variance: 0.0 };
+        let (centre_covariance, centre_variance) = (vec![0.0; centre.len()], 0.0);
+        let posterior =
+            Posterior { covariance, noise_variance, centre, centre_variance, centre_covariance };
         // `spread` takes no cap on threads, and outside our pool it would start rayon's own.
         let job = |_| posterior.spread(&x.features()?);
         Ok(threads::run(py, &self.ridge, Some(-1), work, job)?.into_pyarray(py))
