@@ -81,18 +81,28 @@ class _Partitions:
         return total
 
 
-def _column(frame: Any, name: str, *, numeric: bool = True) -> Any:
-    if name not in frame.columns:
-        raise ValueError(f"There is no column {name!r}. The columns are {frame.columns}.")
-    column, kind = F.col("`" + name.replace("`", "``") + "`"), frame.schema[name].dataType
-    if isinstance(kind, VectorUDT):
-        return vector_to_array(column)
-    if not numeric:
-        return column
-    is_array = isinstance(kind, ArrayType)
-    if not isinstance(kind.elementType if is_array else kind, NumericType | BooleanType):
-        raise ValueError(f"Column {name!r} is {kind.simpleString()}. Encode it, or leave it out.")
-    return column.cast("array<double>" if is_array else "double")
+def _select(frame: Any, roles: dict[str, str], has_labels: bool) -> Any:
+    """The named columns as doubles, renamed for their roles.
+
+    They go to the JVM as SQL text in one call, as each Column object costs several.
+    """
+    kinds, expressions = {field.name: field.dataType for field in frame.schema}, []
+    for role, name in roles.items():
+        if name not in kinds:
+            raise ValueError(f"There is no column {name!r}. The columns are {list(kinds)}.")
+        kind, column = kinds[name], "`" + name.replace("`", "``") + "`"
+        is_array = isinstance(kind, ArrayType)
+        if isinstance(kind, VectorUDT):
+            frame = frame.withColumn(f"_ridge_{role}", vector_to_array(F.col(column)))
+            column = f"_ridge_{role}"
+        elif role == "y" and has_labels:
+            pass
+        elif isinstance(kind.elementType if is_array else kind, NumericType | BooleanType):
+            column = f"cast({column} as {'array<double>' if is_array else 'double'})"
+        else:
+            raise ValueError(f"Column {name!r} is {kind.simpleString()}. Encode it, or omit it.")
+        expressions.append(f"{column} as {role}")
+    return frame.selectExpr(*expressions)
 
 
 def fit(
@@ -132,11 +142,9 @@ def fit(
         features = [name for name in frame.columns if name not in others.values()]
     if not (names := [features] if isinstance(features, str) else list(features)):
         raise ValueError("There are no feature columns, and a fit needs at least one.")
-    columns = [_column(frame, name).alias(f"x{j}") for j, name in enumerate(names)]
-    for role, name in others.items():
-        if name is not None:
-            columns.append(_column(frame, name, numeric=role != "y" or classes is None).alias(role))
-    chosen = frame.select(*columns)
+    roles = {f"x{j}": name for j, name in enumerate(names)}
+    roles |= {role: name for role, name in others.items() if name is not None}
+    chosen = _select(frame, roles, has_labels=classes is not None)
     named = not any(isinstance(field.dataType, ArrayType) for field in chosen.schema)
     partitions = _Partitions(chosen, names if named else [])
     return _cluster.fit(estimator, partitions, classes, folds is not None)
