@@ -64,9 +64,7 @@ pub fn check_fits(checks: &mut Checks, case: &Case, alphas: &[f64]) {
                 route.fit(Ridge::new(Penalty::Alpha(alpha))),
                 &format!("{route} fit"),
             );
-            let path = route.run(Ridge::auto(), |ridge, rows| {
-                ridge.into_path(long_grid(&alphas[place..])).fit_rows(rows)
-            });
+            let path = route.path(long_grid(&alphas[place..]));
             let what = format!("{route} path from {alpha:e}");
             for (k, model) in checks
                 .ok(path, &what)

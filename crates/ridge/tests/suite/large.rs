@@ -76,9 +76,7 @@ fn check_planted(rows: usize, features: usize) {
             routes.chunks(layouts).enumerate().map(|(b, routes)| &routes[(k + b) % layouts])
         {
             let fit = route.fit(Ridge::new(Penalty::Alpha(ALPHA)));
-            let path = route.run(Ridge::auto(), |ridge, rows| {
-                ridge.into_path(long_grid(&[ALPHA])).fit_rows(rows)
-            });
+            let path = route.path(long_grid(&[ALPHA]));
             for (model, how) in [(fit, "fit"), (path.map(|path| path.models()[0].clone()), "path")]
             {
                 if let Some(model) = checks.ok(model, route) {

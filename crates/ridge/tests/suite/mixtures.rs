@@ -67,9 +67,7 @@ fn fits_of_many_rows() {
                 route.fit(Ridge::new(Penalty::Alpha(alpha))),
                 &format!("{route} fit"),
             );
-            let path = route.run(Ridge::auto(), |ridge, rows| {
-                ridge.into_path(long_grid(&[alpha])).fit_rows(rows)
-            });
+            let path = route.path(long_grid(&[alpha]));
             oracle.check(
                 checks,
                 place,

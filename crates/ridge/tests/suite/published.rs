@@ -19,9 +19,7 @@ fn worked_example() {
             expected[mode].keys().map(|lambda| lambda.parse().unwrap()).collect();
         for route in Route::all(&case) {
             let grid = Grid::lambdas(lambdas.iter().copied().chain((1..=9).map(f64::from)));
-            let path = route
-                .run(Ridge::auto(), |ridge, rows| ridge.into_path(grid).fit_rows(rows))
-                .unwrap();
+            let path = route.path(grid).unwrap();
             for ((&lambda, expected), on_path) in
                 lambdas.iter().zip(expected[mode].values()).zip(path.models())
             {

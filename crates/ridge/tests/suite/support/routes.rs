@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use ridge::{Accumulator, Backend, Data, Dense, Features, Mat, Model, Result, Ridge, Rows, Sparse};
+use ridge::{
+    Accumulator, Backend, Data, Dense, Features, Grid, Mat, Model, Path, Result, Ridge, Rows,
+    Sparse,
+};
 
 use super::Case;
 
@@ -176,6 +179,10 @@ impl<'a> Route<'a> {
 
     pub fn fit(&self, ridge: Ridge) -> Result<Model> {
         self.run(ridge, |ridge, rows| ridge.fit_rows(rows))
+    }
+
+    pub fn path(&self, grid: Grid) -> Result<Path> {
+        self.run(Ridge::auto(), |ridge, rows| ridge.into_path(grid).fit_rows(rows))
     }
 }
 
