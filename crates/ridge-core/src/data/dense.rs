@@ -191,6 +191,11 @@ impl<T: Real> Typed<'_, T> {
         self.shape.cols
     }
 
+    /// The distance between rows.
+    pub fn row_bytes(&self) -> isize {
+        self.shape.row_stride.wrapping_mul(size_of::<T>() as isize)
+    }
+
     pub fn has_row_slices(&self) -> bool {
         self.shape.col_stride == 1 && self.shape.cols > 0
     }

@@ -5,8 +5,11 @@ use std::ops::Range;
 use super::Real;
 use super::dense::Typed;
 use crate::linalg::MatMut;
-use crate::linalg::memory::prefetch_beyond;
+use crate::linalg::memory::prefetch;
 use crate::linalg::vector::dot;
+
+/// How much is read between asking for a row and using it.
+const PREFETCH_BYTES: usize = 3072;
 
 /// Some rows of a matrix.
 #[derive(Clone, Copy)]
@@ -59,15 +62,19 @@ impl<T: Real> Typed<'_, T> {
     fn load_chunks<const W: usize>(&self, rows: RowSet<'_>, shift: Shift<'_>, out: MatMut<'_>) {
         let cols = self.cols();
         let (origin, offset) = (&shift.origin[..cols], &shift.offset[..cols]);
+        let ahead =
+            self.row_bytes().wrapping_mul(PREFETCH_BYTES.div_ceil(cols * size_of::<T>()) as isize);
         for i in 0..rows.len {
             let (source, target) =
                 (&self.row(rows.row(i))[..cols], &mut out.values[i * out.stride..][..cols]);
             for left in (0..cols.div_ceil(W)).map(|k| (k * W).min(cols - W)) {
                 let (x, origin, offset) =
                     (&source[left..][..W], &origin[left..][..W], &offset[left..][..W]);
-                prefetch_beyond(&x[0]);
-                let chunk: [f64; W] =
-                    std::array::from_fn(|j| (x[j].into() - origin[j]) - offset[j]);
+                prefetch(&x[0], ahead);
+                let mut chunk = [0.0; W];
+                for j in 0..W {
+                    chunk[j] = (x[j].into() - origin[j]) - offset[j];
+                }
                 target[left..][..W].copy_from_slice(&chunk);
             }
         }

@@ -29,16 +29,14 @@ pub(crate) fn zeros<T: Copy + Default>(length: usize) -> Vec<T> {
     values
 }
 
-/// Asks for the memory some way past `value`, for a loop that reads forwards in short bursts.
+/// Asks for the memory `bytes` past `value`, for a loop that reads in short bursts.
 #[inline(always)]
-pub(crate) fn prefetch_beyond<T>(value: &T) {
+pub(crate) fn prefetch<T>(value: &T, bytes: isize) {
+    let address = std::ptr::from_ref(value).cast::<i8>().wrapping_offset(bytes);
     #[cfg(target_arch = "x86_64")]
-    {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        // SAFETY: a prefetch never faults, whatever the address, and x86-64 always has SSE.
-        unsafe {
-            _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(value).cast::<i8>().wrapping_add(2048))
-        };
+    // SAFETY: a prefetch never faults, whatever the address, and x86-64 always has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address);
     }
-    let _ = value;
+    let _ = address;
 }

@@ -18,7 +18,7 @@ pub(crate) fn dot<T: Copy + Into<f64>>(a: &[T], b: &[f64]) -> f64 {
                 sums[k] += a[k].into() * b[k];
             }
         }
-        let halves: [f64; 4] = std::array::from_fn(|k| sums[k] + sums[k + 4]);
+        let halves = [sums[0] + sums[4], sums[1] + sums[5], sums[2] + sums[6], sums[3] + sums[7]];
         total = (halves[0] + halves[2]) + (halves[1] + halves[3]);
     }
     for (&a, b) in a_rest.iter().zip(b_rest) {

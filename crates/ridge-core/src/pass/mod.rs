@@ -2,6 +2,7 @@
 
 mod centred;
 mod panel;
+mod pull;
 mod residuals;
 mod single;
 mod source;

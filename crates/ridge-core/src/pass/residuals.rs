@@ -3,9 +3,9 @@
 use super::{Centre, Centred, Pace, Panel};
 use crate::data::Features;
 use crate::error::Result;
+use crate::linalg::Mat;
 use crate::linalg::double::Double;
-use crate::linalg::vector::{add_scaled, dot, simd};
-use crate::linalg::{Buffer, Mat, Write};
+use crate::linalg::vector::{add_scaled, simd};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Precision {
@@ -50,78 +50,6 @@ impl Centred<'_> {
         let residuals =
             Residuals { pull: self.pull(betas, Some(targets))?.0, means: means.collect() };
         Ok(residuals.forced(self.centre, forces))
-    }
-
-    /// XᵀWr and rᵀWr for centred X and r, in one pass. With no `targets`, y is 0.
-    pub fn pull(&self, betas: &Mat, targets: Option<&[usize]>) -> Result<(Mat, Vec<f64>)> {
-        let (count, p, t) = (betas.rows(), betas.cols(), self.source.targets());
-        let serial = self.context.serial();
-        let stored = self.source.sparse_row_length().map_or(p, |length| 4 * length);
-        let mut pace = Pace::new(stored, 4 * stored * count);
-        if count < 4 && !self.source.prefers_columns() {
-            // Nothing is gained from a deep panel, and a shallow one stays in cache.
-            pace.panel_rows = (16_000 / stored.max(1)).clamp(4, 512);
-        }
-        let mean_fits: Vec<f64> = (betas.iter_rows())
-            .map(|beta| self.sparse.map_or(0.0, |centre| dot(beta, &centre.mean)))
-            .collect();
-        let start = || {
-            let sums = (Mat::zeros(count, p), vec![0.0; count], vec![0.0; count]);
-            (sums, Buffer::default(), [Mat::default(), Mat::default()])
-        };
-        let lanes = self.source.fold(&self.context.threads, pace, start, |lane, panel| {
-            let ((pull, squares, totals), x, [y, fits]) = lane;
-            if targets.is_some() {
-                y.reshape(panel.len, t);
-                panel.load(self.centre, p..p + t, y.view_mut());
-            }
-            let mut weighted_residual = |k: usize, i: usize, fit: f64| {
-                let residual = targets.map_or(0.0, |targets| y[(i, targets[k])]) - fit;
-                let weighted = panel.weight(i) * residual;
-                squares[k] += weighted * residual;
-                totals[k] += weighted;
-                weighted
-            };
-            if let Some((x, _)) = self.sparse_parts(&panel) {
-                for (k, mean_fit) in mean_fits.iter().enumerate() {
-                    let (beta, pull) = (betas.row(k), pull.row_mut(k));
-                    for i in 0..panel.len {
-                        let fit = x.row_dot(panel.row(i), beta) - mean_fit;
-                        x.add_row(panel.row(i), weighted_residual(k, i, fit), pull);
-                    }
-                }
-                return Ok(());
-            }
-            panel.fill(self.centre, 0..p, x);
-            if count == 1 {
-                fits.reshape(1, panel.len);
-                fits.as_mut_slice().fill(0.0);
-                x.add_product(false, betas.row(0), fits.row_mut(0));
-            } else {
-                serial.product_into(fits, betas.view(), x.view().t());
-            }
-            for k in 0..count {
-                for (i, fit) in fits.row_mut(k).iter_mut().enumerate() {
-                    *fit = weighted_residual(k, i, *fit);
-                }
-            }
-            match count {
-                1 => x.add_product(true, fits.row(0), pull.row_mut(0)),
-                _ => serial.backend.product(pull.view_mut(), Write::Add, fits.view(), x.view(), 1),
-            }
-            Ok(())
-        })?;
-        let sums = lanes.into_iter().map(|lane| lane.0).reduce(|mut sums, lane| {
-            add_scaled(sums.0.as_mut_slice(), 1.0, lane.0.as_slice());
-            add_scaled(&mut sums.1, 1.0, &lane.1);
-            add_scaled(&mut sums.2, 1.0, &lane.2);
-            sums
-        });
-        let (mut pull, squares, totals) = sums.expect("there is at least one lane");
-        if let Some(centre) = self.sparse {
-            (0..count).for_each(|k| add_scaled(pull.row_mut(k), -totals[k], &centre.mean));
-        }
-        Ok((pull, squares))
     }
 
     /// Works on the raw values, since centring them would round. `guesses` are near the

@@ -21,7 +21,7 @@ impl Pace {
     /// Panels of `columns` that stay in the L2 cache, but are deep enough for a fast product.
     pub fn new(columns: usize, flops_per_row: usize) -> Pace {
         let panel_rows = if columns > 400 {
-            384
+            512
         } else {
             (24_000 / columns.max(1)).clamp(192, if columns < 8 { 1024 } else { 512 })
         };

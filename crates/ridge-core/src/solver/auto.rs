@@ -70,7 +70,7 @@ impl Solver for Auto {
 
 /// Whether the factorisation would dwarf a few passes over the non-zeros.
 fn cg_may_pay(shape: Shape) -> bool {
-    shape.sparse && shape.side() > 1000 + 50 * shape.targets
+    shape.sparse && shape.side() > 200 + 50 * shape.targets
 }
 
 /// Conjugate gradients at one α, if they reach the promise in less time than a factorisation.

@@ -81,12 +81,12 @@ class _Partitions:
         return total
 
 
-def _select(frame: Any, roles: dict[str, str], has_labels: bool) -> Any:
-    """The named columns as doubles, renamed for their roles.
+def _select(frame: Any, roles: dict[str, str], has_labels: bool) -> tuple[Any, bool]:
+    """The named columns as doubles, renamed for their roles, and whether all hold plain numbers.
 
     They go to the JVM as SQL text in one call, as each Column object costs several.
     """
-    kinds, expressions = {field.name: field.dataType for field in frame.schema}, []
+    kinds, expressions = {field.name: field.dataType for field in frame.schema}, {}
     for role, name in roles.items():
         if name not in kinds:
             raise ValueError(f"There is no column {name!r}. The columns are {list(kinds)}.")
@@ -101,8 +101,13 @@ def _select(frame: Any, roles: dict[str, str], has_labels: bool) -> Any:
             column = f"cast({column} as {'array<double>' if is_array else 'double'})"
         else:
             raise ValueError(f"Column {name!r} is {kind.simpleString()}. Encode it, or omit it.")
-        expressions.append(f"{column} as {role}")
-    return frame.selectExpr(*expressions)
+        expressions[role] = column
+    plain = not any(isinstance(kinds[name], ArrayType | VectorUDT) for name in roles.values())
+    if plain:
+        # Spark hands over one array a third faster than its cells as columns.
+        cells = [expressions.pop(role) for role in roles if role[0] == "x"]
+        expressions["x0"] = f"array({', '.join(cells)})"
+    return frame.selectExpr(*(f"{text} as {role}" for role, text in expressions.items())), plain
 
 
 def fit(
@@ -144,7 +149,6 @@ def fit(
         raise ValueError("There are no feature columns, and a fit needs at least one.")
     roles = {f"x{j}": name for j, name in enumerate(names)}
     roles |= {role: name for role, name in others.items() if name is not None}
-    chosen = _select(frame, roles, has_labels=classes is not None)
-    named = not any(isinstance(field.dataType, ArrayType) for field in chosen.schema)
+    chosen, named = _select(frame, roles, has_labels=classes is not None)
     partitions = _Partitions(chosen, names if named else [])
     return _cluster.fit(estimator, partitions, classes, folds is not None)
