@@ -16,7 +16,7 @@ pub fn run(sh: &Shell) -> Result<()> {
     let (command, name) = (crate::release_command(sh)?, format!("ridge-{VERSION}-{ARCH}-{OS}"));
     let folder = sh.create_dir(dist.join(&name))?;
     sh.copy_file(command, &folder)?;
-    for file in ["README.md", "LICENSE-APACHE", "LICENSE-MIT"] {
+    for file in ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "crates/ridge-cli/LICENSE-DejaVu"] {
         sh.copy_file(file, &folder)?;
     }
     cmd!(sh, "tar -czf {dist}/{name}.tar.gz -C {dist} {name}").run()?;

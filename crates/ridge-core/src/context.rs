@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rayon::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::linalg::vector::unit_scale;
 use crate::linalg::{Backend, Mat, MatRef, Write};
 
 /// Below this many flops, waking another thread costs more than it saves.
@@ -104,15 +103,13 @@ impl Context {
             return Ok(Default::default());
         }
         self.threads.check()?;
-        let factor = unit_scale(matrix.as_slice());
-        let unit = Mat::from_fn(size, size, |i, j| factor * matrix[(i, j)]);
-        let (values, vectors) = (self.backend.eigen(&unit, self.threads.count(size.pow(3) / 8)))
+        let (values, vectors) = (self.backend.eigen(matrix, self.threads.count(size.pow(3) / 8)))
             .filter(|(values, _)| values.iter().all(|value| value.is_finite()))
             .ok_or(Error::Numerical { step: "the eigendecomposition" })?;
         let mut order: Vec<usize> = (0..size).collect();
         order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
         let sorted = Mat::from_rows(size, order.iter().map(|&k| vectors.row(k)));
-        Ok((order.iter().map(|&k| values[k] / factor).collect(), sorted))
+        Ok((order.iter().map(|&k| values[k]).collect(), sorted))
     }
 
     /// The R of a QR factorisation: as many rows as the smaller side.

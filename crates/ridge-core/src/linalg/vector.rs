@@ -77,8 +77,8 @@ pub(crate) fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().fold(0.0, f64::max)
 }
 
-/// The power of two that brings the largest of `values` near 1. Libraries compare with absolute
-/// tolerances in places: faer's eigenvalues keep 8 digits of a matrix whose norm is 1e9.
+/// The power of two that brings the largest of `values` near 1, for libraries that compare with
+/// absolute tolerances in places.
 pub(crate) fn unit_scale(values: &[f64]) -> f64 {
     let top = largest(values.iter().map(|value| value.abs()));
     if top.is_normal() { (-top.log2().round()).exp2() } else { 1.0 }

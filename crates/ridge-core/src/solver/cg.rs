@@ -39,7 +39,6 @@ impl Solver for Cg {
                 let mut beta = zeros.clone();
                 let solve = |&case: &Case| {
                     let kappa = problem.kappa(case.alpha);
-
                     let apart =
                         kappa > 0.0 && case.alpha > 0.0 && keeps_means_apart(problem, kappa);
                     let system = System::new(problem, case.alpha, if apart { 0.0 } else { kappa });

@@ -5,13 +5,35 @@ use crate::error::{Error, Result};
 use crate::linalg::Mat;
 use crate::linalg::vector::pick;
 use crate::pass::Precision;
-
 use crate::spectrum::Spectrum;
+
+/// The cases that one task of a sweep takes: enough for a fast product, and they stay in cache.
+const RUN: usize = 128;
 
 pub(super) fn solve(
     problem: &Problem<'_>,
     spectrum: &Spectrum,
     cases: &[Case],
+) -> Result<Vec<Solution>> {
+    let cheap = refine::is_cheap(problem, cases.len());
+    // Work that needs the rows stays whole, so that one pass serves every case.
+    if cheap
+        || spectrum.has_images()
+        || spectrum.conditioning.error(least_alpha(cases)) > problem.tolerance
+    {
+        return solve_together(problem, spectrum, cases, cheap);
+    }
+    let flops = cases.len() * problem.shape().features * (2 * spectrum.rank() + 300);
+    let run = |cases| solve_together(problem, spectrum, cases, false);
+    Ok(problem.context.threads.map(cases.chunks(RUN), flops, run)?.into_iter().flatten().collect())
+}
+
+/// With `cheap`, every case is refined, and not only the doubtful ones.
+fn solve_together(
+    problem: &Problem<'_>,
+    spectrum: &Spectrum,
+    cases: &[Case],
+    cheap: bool,
 ) -> Result<Vec<Solution>> {
     let targets: Vec<usize> = cases.iter().map(|case| case.target).collect();
     let means: Vec<f64> = targets.iter().map(|&target| spectrum.target_means[target]).collect();
@@ -24,7 +46,6 @@ pub(super) fn solve(
     }
 
     let conditioning = spectrum.conditioning;
-    let cheap = refine::is_cheap(problem, cases.len());
     let doubtful = |&k: &usize| cheap || conditioning.error(cases[k].alpha) > problem.tolerance;
     let chosen: Vec<usize> = (0..cases.len()).filter(doubtful).collect();
     // From the R factor, the error is already about what rounding the inputs causes.

@@ -123,7 +123,8 @@ class BayesianRidge(Regressor):
         self.n_iter_: int = len(found["scores"]) - 1
         self.scores_ = found["scores"] if self.compute_score else []
         self.sigma_: Floats = found["covariance"].astype(dtype, copy=False)
-        self.X_offset_: Floats = found["centre"].astype(dtype, copy=False)
+        offset = found["centre"] if self.fit_intercept else np.zeros_like(found["centre"])
+        self.X_offset_: Floats = offset.astype(dtype, copy=False)
         self.X_scale_: Floats = np.ones_like(self.X_offset_)
         self._store(fit.coef, fit.intercept, like)
         self._training = Training(settings, fit, source, X)
