@@ -12,9 +12,12 @@ pub fn run(sh: &Shell) -> Result<()> {
     let mut check = |command: Cmd<'_>| failures.extend(command.run().err().map(|e| e.to_string()));
 
     check(cmd!(sh, "cargo fmt --all --check"));
-    // rustfmt alone, for the packages outside the workspace: it builds nothing.
+    // The packages outside the workspace share its target folder, and so most of their build.
+    let target = crate::target_dir(sh);
     for manifest in ["benches/rust-peers/Cargo.toml", "fuzz/Cargo.toml"] {
         check(cmd!(sh, "cargo fmt --check --manifest-path {manifest}"));
+        let package = ["--manifest-path", manifest, "--all-targets"];
+        check(cmd!(sh, "cargo clippy {package...} --target-dir {target} -- -D warnings"));
     }
     let everything = ["--locked", "--workspace", "--all-features"];
     check(cmd!(sh, "cargo clippy {everything...} --all-targets --keep-going -- -D warnings"));

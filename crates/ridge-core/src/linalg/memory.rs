@@ -1,8 +1,8 @@
 //! Hints to the memory system. They change no result.
 
-/// Smaller blocks come from the allocator's own heap, and have no huge page to themselves.
+/// Smaller blocks are reused by the allocator, and measured no faster in huge pages.
 #[cfg(target_os = "linux")]
-const LARGE_BYTES: usize = 4 << 20;
+const LARGE_BYTES: usize = 24 << 20;
 
 /// An empty vector with room for `length` values, in huge pages where Linux has them: faulting
 /// in a large matrix 4 kB at a time takes as long as factoring it.

@@ -9,7 +9,7 @@ use crate::linalg::vector::{add_scaled, dot, scale, times};
 use crate::linalg::{Backend, Buffer, Mat, MatRef, Write};
 
 /// The columns in a block: the depth of its product.
-const BLOCK: usize = 512;
+const BLOCK: usize = 384;
 
 pub(crate) struct Wide<'a> {
     rows: Centred<'a>,

@@ -104,7 +104,9 @@ impl<'a> Factored<'a> {
         if doubtful && self.origin == Origin::Gram && !refine::is_affordable(problem, cases.len()) {
             return Ok(None);
         }
-        if doubtful || refine::is_cheap(problem, cases.len()) {
+        let settled =
+            || (0..cases.len()).all(|k| self.is_settled(cases[k], betas.row(k), intercepts[k]));
+        if doubtful || (refine::is_cheap(problem, cases.len()) && !settled()) {
             let how = match self.origin {
                 Origin::RoughGram => (error, Precision::Plain),
                 Origin::Gram => (error, Precision::Double),
@@ -130,6 +132,21 @@ impl<'a> Factored<'a> {
             problem.pinned_solution(case.target, betas.row(k).to_vec(), intercepts[k], forces[k])
         };
         Ok(Some(cases.iter().enumerate().map(solution).collect()))
+    }
+
+    /// Whether a solution already has all but its last digit or two: the factor is well
+    /// conditioned, and neither Xᵀy nor the intercept is a small difference of large terms.
+    fn is_settled(&self, case: Case, beta: &[f64], intercept: f64) -> bool {
+        const CANCELLATION: f64 = 64.0;
+        let (problem, shape) = (self.problem, self.problem.shape());
+        let terms: f64 =
+            problem.feature_means().iter().zip(beta).map(|(mean, beta)| (mean * beta).abs()).sum();
+        let spread = problem.moments.squares[shape.features + case.target].sqrt();
+        self.error() <= 4e-15
+            && self.lever.is_empty()
+            && !shape.sparse
+            && terms <= CANCELLATION * intercept.abs()
+            && spread <= CANCELLATION * problem.standard_norm(beta)
     }
 
     fn pin(&self, beta: &mut [f64], misfit: f64, force: &mut f64) -> f64 {
