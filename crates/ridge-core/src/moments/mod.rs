@@ -168,14 +168,17 @@ impl Moments {
             return self.clone_from(other);
         }
         let mut gap = other.centre.less(&self.centre);
-        if other.weight > 16.0 * self.weight {
+        let before = self.weight;
+        let (share, root) = self.grow(other.count, other.weight);
+        if other.weight > 16.0 * before {
             // A light part may lie far from the bulk, and would be a poor origin.
             self.centre.clone_from(&other.centre);
-            add_scaled(&mut self.centre.offset, -self.weight / (self.weight + other.weight), &gap);
-            scale(&mut gap, self.grow(other.count, other.weight).1);
+            add_scaled(&mut self.centre.offset, -before / self.weight, &gap);
         } else {
-            self.shift(other.count, other.weight, &mut gap);
+            add_scaled(&mut self.centre.offset, share, &gap);
         }
+        // From here on it is the one extra row that accounts for the distance between the means.
+        scale(&mut gap, root);
         for (j, square) in self.squares.iter_mut().enumerate() {
             *square += other.squares[j] + gap[j] * gap[j];
         }
@@ -205,14 +208,6 @@ impl Moments {
         self.count += count;
         self.weight += weight;
         (share, root)
-    }
-
-    /// Moves the means for new rows whose own lie `gap` away, and turns `gap` into the one extra
-    /// row that accounts for that distance in the products.
-    fn shift(&mut self, count: usize, weight: f64, gap: &mut [f64]) {
-        let (share, root) = self.grow(count, weight);
-        add_scaled(&mut self.centre.offset, share, gap);
-        scale(gap, root);
     }
 
     /// The merge of `parts`, of which there must be one or more.

@@ -163,7 +163,7 @@ pub(crate) fn choose(
     let mut alphas =
         span.as_ref().map_or_else(|| choice.grid.resolve(problem), |span| Ok(span.points()))?;
     let break_ties = span.is_some() && choice.score == Score::Accuracy;
-    let (curve, predictions, best) = loop {
+    let (mut curve, predictions, best) = loop {
         let (curve, predictions) = evaluate_keeping(problem, choice, &alphas, &mut evaluate)?;
         let best =
             groups.iter().map(|group| curve.best(group, break_ties)).collect::<Result<Vec<_>>>()?;
@@ -178,7 +178,6 @@ pub(crate) fn choose(
             _ => break (curve, predictions, best),
         }
     };
-    let mut curve = curve;
     if let (Criterion::Evidence, Some(_), &[a]) = (criterion, &span, &best[..])
         && (1..alphas.len() - 1).contains(&a)
     {
