@@ -8,4 +8,5 @@ mod pictures;
 mod predict;
 mod published;
 mod reference;
+mod saved;
 mod support;

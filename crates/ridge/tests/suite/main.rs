@@ -15,6 +15,7 @@ mod mixtures;
 mod penalties;
 mod properties;
 mod published;
+mod saved;
 mod sparse;
 mod statistics;
 mod support;
