@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::anyhow;
+use ridge::cause::{Obstacle, Setting};
 use ridge::{Array, Error};
 use ridge_table::Training;
 
@@ -55,17 +56,21 @@ pub fn reworded(error: anyhow::Error, table: &Training) -> anyhow::Error {
             )
         }
         Error::Parameter { name, value, requirement } => {
-            let option = match name.as_str() {
-                "df" => "--df",
-                "the number of folds" => "--folds",
-                "the number of training sizes" => "--points",
-                "the number of rows" => return error,
-                other => other,
+            let option = match name {
+                Setting::Df => "--df".into(),
+                Setting::Folds => "--folds".into(),
+                Setting::TrainingSizes => "--points".into(),
+                Setting::Rows => return error,
+                other => other.to_string(),
             };
             usage(format!("{option} is {value}, but must be {requirement}"))
         }
         Error::NoSpectrum { what, because } => {
-            let because = if because.contains("bounds") { "with --positive" } else { because };
+            let because = if *because == Obstacle::Solver {
+                "with --positive".into()
+            } else {
+                because.to_string()
+            };
             usage(format!(
                 "{what} is not available {because}; use --select kfold, --alpha or --lambda"
             ))

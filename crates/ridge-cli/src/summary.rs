@@ -88,7 +88,7 @@ pub struct Errors {
     pub rmse: Option<f64>,
     /// The mean absolute error.
     pub mae: Option<f64>,
-    /// 1 − MSE / variance, unless the target is constant.
+    /// 1 − MSE / variance, unless there is only one row. A constant target has 1 or 0.
     pub r2: Option<f64>,
     /// The largest share of the squared error that one row makes up.
     pub largest_share: Option<f64>,

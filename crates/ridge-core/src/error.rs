@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::cause::{Missing, Obstacle, Setting};
+
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -43,11 +45,11 @@ pub enum Error {
 
     /// There is nothing to fit.
     #[error("there are no {what} to fit; supply at least one")]
-    Empty { what: &'static str },
+    Empty { what: Missing },
 
     /// A setting outside its range.
     #[error("{name} is {value}, but must be {requirement}")]
-    Parameter { name: String, value: f64, requirement: String },
+    Parameter { name: Setting, value: f64, requirement: String },
 
     /// The arrays of a sparse matrix do not describe one.
     #[error("invalid sparse matrix: {0}")]
@@ -62,7 +64,7 @@ pub enum Error {
         "{what} needs a spectrum, and there is none {because}; \
          give alpha or lambda, or select by k-fold"
     )]
-    NoSpectrum { what: &'static str, because: &'static str },
+    NoSpectrum { what: &'static str, because: Obstacle },
 
     /// The request needs the rows, and only a summary of them is at hand.
     #[error("{what} needs the rows, which an accumulator does not keep; use GCV or the evidence")]
@@ -83,9 +85,16 @@ pub enum Error {
     #[error(
         "{solver} did not converge in {iterations} iterations: the relative residual is \
          {residual:.2e}, above the tolerance {tolerance:e}; allow more iterations, \
-         standardise, or use a larger penalty"
+         or use a larger penalty"
     )]
     NotConverged { solver: &'static str, iterations: usize, residual: f64, tolerance: f64 },
+
+    /// A row of a partition whose leave-one-out error is lost in the rounding of the summary.
+    #[error(
+        "row {row} of a batch lies so far from all the others that its leave-one-out error cannot \
+         be found from a summary; correct or drop the row, or select by k-fold or GCV"
+    )]
+    FarOut { row: usize },
 
     /// No α on the grid has a finite score.
     #[error("no penalty on the grid has a finite held-out score; supply more rows or fewer folds")]
@@ -114,11 +123,25 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn parameter(
-        name: impl Into<String>,
+        name: impl Into<Setting>,
         value: f64,
         requirement: impl Into<String>,
     ) -> Self {
         Error::Parameter { name: name.into(), value, requirement: requirement.into() }
+    }
+
+    /// Whether it is the failure of one method, so that another may still succeed.
+    pub(crate) fn is_failure_of_route(&self) -> bool {
+        use Error::*;
+        matches!(
+            self,
+            Numerical { .. }
+                | IllConditioned { .. }
+                | NotConverged { .. }
+                | TooLarge { .. }
+                | NeedsRows { .. }
+                | NoSpectrum { .. }
+        )
     }
 }
 

@@ -3,26 +3,50 @@
 //! Programs depend on the `ridge` crate, which re-exports all of this with a backend chosen.
 //! Depend on this one to write a [`Backend`] or a [`Solver`].
 
-pub mod conformance;
-mod context;
-mod data;
+// The layers, each of which uses only those before it. Blank lines keep rustfmt from sorting them.
+pub mod cause;
+
 mod error;
-mod fit;
+
 mod linalg;
-mod moments;
-mod pass;
-mod problem;
+
+mod data;
+
+mod design;
+
+mod summary;
+
+mod objective;
+
+mod factor;
+
+mod plan;
+
+mod solve;
+
+mod score;
+
 mod select;
-pub mod solver;
-mod spectrum;
+
+mod fit;
+
 mod stats;
 
+pub mod conformance;
+
+/// Ways to minimise the objective, and the trait for adding one.
+pub mod solver {
+    pub use crate::solve::*;
+}
+
 pub use data::*;
+pub use design::{polynomial_features, powers};
 pub use error::{Array, Error, Result};
 pub use fit::*;
 pub use linalg::{Backend, Mat, MatMut, MatRef, Write, gram_by_blocks};
-pub use moments::Accumulator;
-pub use problem::Intercept;
-pub use select::{Criterion, Folds, Grid, HeldOut, Losses, Penalty, Score, Selection, Split};
-pub use solver::Solver;
+pub use objective::Intercept;
+pub use score::{HeldOut, Losses, Score};
+pub use select::{Criterion, Folds, Grid, Penalty, Selection, Split};
+pub use solve::Solver;
 pub use stats::*;
+pub use summary::Accumulator;

@@ -3,9 +3,17 @@
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
 use pyo3::prelude::*;
+use ridge::cause::Missing;
 use ridge::{Error, Mat};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+pyo3::create_exception!(
+    ridge_rs._native,
+    NotConvergedError,
+    PyValueError,
+    "An iteration stopped short."
+);
 
 const NO_WEIGHT: &str = "Sample weights must contain at least one non-zero number.";
 
@@ -13,6 +21,7 @@ const NO_WEIGHT: &str = "Sample weights must contain at least one non-zero numbe
 pub fn exception(error: Error) -> PyErr {
     PyValueError::new_err(match error {
         Error::Interrupted => return PyKeyboardInterrupt::new_err(()),
+        Error::NotConverged { .. } => return NotConvergedError::new_err(error.to_string()),
         Error::Other(cause) => match cause.downcast::<PyErr>() {
             Ok(raised) => return *raised,
             Err(cause) => cause.to_string(),
@@ -24,13 +33,7 @@ pub fn exception(error: Error) -> PyErr {
                  replace it or drop the row."
             )
         }
-        Error::Shape { what, expected, found } if what.starts_with("alphas") => {
-            format!(
-                "Number of targets and number of penalties do not correspond: {found} != {expected}"
-            )
-        }
-        Error::Empty { what } if what.contains("weight") => NO_WEIGHT.into(),
-        Error::Classes { found: 0 } => NO_WEIGHT.into(),
+        Error::Empty { what: Missing::Weight } | Error::Classes { found: 0 } => NO_WEIGHT.into(),
         Error::Classes { found: 1 } => {
             "A classifier needs rows of at least two classes, but y holds only one class.".into()
         }

@@ -13,6 +13,8 @@ mod threads;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
+    use crate::convert::NotConvergedError;
+    #[pymodule_export]
     use crate::data::{row_weights, targets};
     #[pymodule_export]
     use crate::labels::factorize;

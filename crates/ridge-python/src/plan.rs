@@ -4,10 +4,10 @@ use numpy::{IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1}
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use ridge::solver::{self, Auto, Bounded, Case, Cg, Depth, Problem, Shape, Solution};
+use ridge::solver::{self, Auto, Bounded, Cg};
 use ridge::{
     Accumulator, Criterion, Error, Folds, Grid, Hyperpriors, Intercept, Losses, Model, Penalty,
-    Posterior, PrecisionPrior, Ridge, Score, Solver, Split,
+    Posterior, PrecisionPrior, Ridge, Score, Split,
 };
 
 use crate::arrays::{Array, Matrix};
@@ -23,6 +23,9 @@ type Indices<'py> = PyReadonlyArray1<'py, isize>;
 /// A gamma prior's shape and rate, and the first guess.
 type Prior = (f64, f64, Option<f64>);
 
+/// The tolerance and the most steps of conjugate gradients.
+type Limits = (Option<f64>, Option<usize>);
+
 /// The settings of a fit.
 #[pyclass(frozen, module = "ridge_rs._native")]
 pub struct Plan {
@@ -33,40 +36,18 @@ pub struct Plan {
     jobs: Option<isize>,
 }
 
-/// [`Auto`], with the caller's limits wherever it would iterate.
-struct AutoWith(Cg);
-
-impl Solver for AutoWith {
-    fn name(&self) -> &'static str {
-        self.0.name()
-    }
-
-    fn solve(&self, problem: &Problem<'_>, cases: &[Case]) -> ridge::Result<Vec<Solution>> {
-        let solver: &dyn Solver = if problem.shape().is_direct() { &Auto } else { &self.0 };
-        solver.solve(problem, cases)
-    }
-
-    fn depth(&self, shape: Shape, one_fit: bool) -> Depth {
-        Auto.depth(shape, one_fit)
-    }
-
-    fn is_plain_ridge(&self) -> bool {
-        true
-    }
-}
-
 fn unknown(what: &str, name: &str) -> PyErr {
     PyValueError::new_err(format!("there is no {what} called {name:?}"))
 }
 
-fn with_solver(ridge: Ridge, name: &str, limits: Option<(f64, Option<usize>)>) -> PyResult<Ridge> {
+fn with_solver(ridge: Ridge, name: &str, (tolerance, max_iterations): Limits) -> PyResult<Ridge> {
     // scikit-learn allows a tolerance of 0, which rounding keeps out of reach.
-    let cg = limits.map(|(tol, max_iterations)| Cg { tolerance: tol.max(1e-14), max_iterations });
-    Ok(match (name, cg) {
-        ("auto", None) => ridge,
-        ("auto", Some(cg)) => ridge.solver(AutoWith(cg)),
-        ("cg", Some(cg)) => ridge.solver(cg),
-        ("positive", _) => ridge.solver(Bounded::non_negative()),
+    let tolerance = tolerance.map(|tolerance| tolerance.max(1e-14));
+    Ok(match name {
+        "auto" => ridge.solver(Auto::with_limits(tolerance, max_iterations)),
+        "cg" => ridge
+            .solver(Cg { tolerance: tolerance.unwrap_or(Cg::default().tolerance), max_iterations }),
+        "positive" => ridge.solver(Bounded::non_negative()),
         _ => ridge.solver(solver::named(name).ok_or_else(|| unknown("solver", name))?),
     })
 }
@@ -80,7 +61,7 @@ impl Plan {
     #[new]
     #[pyo3(signature = (
         *, backend, jobs, intercept = true, standardize = false, factors = None, solver = "auto",
-        iteration = None, alphas = None, criterion = "loo", grid = None, splits = Vec::new(),
+        iteration = (None, None), alphas = None, criterion = "loo", grid = None, splits = Vec::new(),
         score = "mse", per_target = false, predictions = false,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
@@ -91,7 +72,7 @@ impl Plan {
         standardize: bool,
         factors: Option<Vec<f64>>,
         solver: &str,
-        iteration: Option<(f64, Option<usize>)>,
+        iteration: Limits,
         alphas: Option<Vec<f64>>,
         criterion: &str,
         grid: Option<Vec<f64>>,
@@ -236,9 +217,7 @@ impl Plan {
         let (centre_covariance, centre_variance) = (vec![0.0; centre.len()], 0.0);
         let posterior =
             Posterior { covariance, noise_variance, centre, centre_variance, centre_covariance };
-        // `spread` takes no cap on threads, and outside our pool it would start rayon's own.
-        let job = |_| posterior.spread(&x.features()?);
-        Ok(threads::run(py, &self.ridge, Some(-1), work, job)?.into_pyarray(py))
+        Ok(self.run(py, work, |ridge| ridge.spread(&posterior, &x.features()?))?.into_pyarray(py))
     }
 
     /// Sums up the rows: all together, or apart by their number among `count` folds.
@@ -313,7 +292,7 @@ impl Plan {
 
 /// The one accumulator of rows that were not split into folds.
 fn total(bytes: &[u8]) -> ridge::Result<Accumulator> {
-    accumulators(bytes)?.pop().ok_or(Error::Empty { what: "rows" })
+    accumulators(bytes)?.pop().ok_or(Error::Empty { what: ridge::cause::Missing::Rows })
 }
 
 /// Adds two results of `Plan.losses`.

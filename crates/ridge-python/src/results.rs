@@ -1,13 +1,11 @@
 //! Models, paths and statistics as NumPy arrays.
 
-use std::sync::Mutex;
-
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, ToPyArray};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use ridge::{Analysis, Error, Intervals, Model, Path, Score, Selection, class_of};
+use ridge::{Analysis, Error, Intervals, Model, Path, Score, Selection};
 
 use crate::convert::{array, exception, from_bytes, to_bytes};
 
@@ -84,40 +82,23 @@ fn optional<T>(figure: ridge::Result<T>) -> ridge::Result<Option<T>> {
     }
 }
 
-/// Each target's held-out mean squared error, and the accuracy if they are classes.
-fn held_out_scores(analysis: &Analysis<'_>) -> ridge::Result<(Vec<f64>, f64)> {
-    let sums = Mutex::new((vec![0.0; analysis.model().alphas.len()], 0.0, 0.0));
-    analysis.held_out(|some| {
-        let (squares, right, total) = &mut *sums.lock().expect("no panic holds the lock");
-        for (i, weight) in some.weights.iter().enumerate() {
-            let (observed, predicted) = (some.observed.row(i), some.predicted.row(i));
-            if predicted.iter().all(|value| value.is_finite()) {
-                for (sum, (y, fit)) in squares.iter_mut().zip(observed.iter().zip(predicted)) {
-                    *sum += weight * (y - fit).powi(2);
-                }
-                *right += weight * f64::from(class_of(observed) == class_of(predicted));
-                *total += weight;
-            }
-        }
-    })?;
-    let (squares, right, total) = sums.into_inner().expect("no panic held the lock");
-    let scores = (squares.iter().map(|sum| sum / total).collect(), right / total);
-    (total > 0.0).then_some(scores).ok_or(Error::NoScore)
-}
-
 impl Statistics {
     pub fn of(analysis: Analysis<'_>) -> ridge::Result<Statistics> {
-        let (held_out_mse, accuracy) = optional(held_out_scores(&analysis))?.unzip();
+        let losses = optional(analysis.held_out_losses())?.filter(|losses| losses.rows() > 0);
+        let targets = 0..analysis.model().alphas.len();
+        let held_out = |score| {
+            losses.as_ref().map(|all| targets.clone().map(|t| all.score(score, t)).collect())
+        };
         Ok(Statistics {
             figures: [
                 ("df", optional(analysis.df())?),
                 ("mse", Some(analysis.mse()?)),
                 ("r2", Some(analysis.r2()?)),
                 ("scales", Some(analysis.feature_scales())),
-                ("variances", Some(analysis.target_variances())),
-                ("held_out_mse", held_out_mse),
+                ("held_out_mse", held_out(Score::Mse)),
+                ("held_out_r2", held_out(Score::R2)),
             ],
-            accuracy,
+            accuracy: losses.as_ref().map(|losses| losses.score(Score::Accuracy, 0)),
             intervals: optional(analysis.intervals())?.as_ref().map(to_bytes).transpose()?,
             model: analysis.into_model(),
         })

@@ -1,6 +1,7 @@
 //! `ridge score`
 
 use anyhow::{Context, Result};
+use ridge::Mat;
 use ridge_table::Purpose;
 
 use super::saved;
@@ -22,14 +23,22 @@ pub fn run(args: &Score, console: &Console) -> Result<()> {
     let (mut tally, mut inside) = (None, vec![0_usize; intervals.len()]);
     saved::each_batch(inputs, &file, console, |batch, predictions| {
         let y = batch.y().context("the table has no target")?;
-        let observed = |i: usize| (0..y.cols()).map(move |t| y.get(i, t));
-        let tally = tally.get_or_insert_with(|| Tally::new(encoding, observed(0)));
+        let observed = Mat::from_fn(y.rows(), y.cols(), |i, t| y.get(i, t));
+        let weights = Vec::from_iter((0..y.rows()).map(|i| batch.weight(i)));
+        let Some(first) = predictions.iter_rows().next() else { return Ok(()) };
+        let (origins, line) =
+            (if encoding.classes().is_some() { first } else { observed.row(0) }, |i| batch.line(i));
+        let tally = tally.get_or_insert_with(|| Tally::new(encoding, origins));
+        match encoding.classes() {
+            Some(_) => tally.add_classes(
+                line,
+                &Vec::from_iter(observed.as_slice().iter().map(|&y| y as usize)),
+                predictions,
+                &weights,
+            )?,
+            None => tally.add_numbers(line, [&observed, predictions], &weights)?,
+        }
         for (i, row) in predictions.iter_rows().enumerate() {
-            let (line, weight) = (batch.line(i), batch.weight(i));
-            match encoding.classes() {
-                Some(_) => tally.add_class(line, weight, y.get(i, 0) as usize, row),
-                None => tally.add_numbers(line, weight, observed(i).zip(row.iter().copied())),
-            }
             for (t, interval) in intervals.iter().enumerate() {
                 let [lower, upper] = interval(row[t]);
                 inside[t] += usize::from((lower..=upper).contains(&y.get(i, t)));
@@ -37,7 +46,7 @@ pub fn run(args: &Score, console: &Console) -> Result<()> {
         }
         Ok(())
     })?;
-    let scores = tally.unwrap_or_default().finish(encoding, &Ok)?;
+    let scores = tally.map_or(Ok(None), |tally| tally.finish(encoding, &Ok))?;
     let data = args.applied.data.display();
     let mut scores = scores.with_context(|| format!("{data}: no row has a target to score"))?;
     for (errors, inside) in scores.targets.iter_mut().zip(inside) {

@@ -6,8 +6,8 @@ use anyhow::Result;
 use ridge::{Analysis, Intervals, class_of};
 use ridge_cli::summary::Scores;
 
-use super::Job;
 use super::tally::Tally;
+use super::{Job, exp};
 
 /// The residuals that are kept. A sample of this size places a 95% interval to within 0.04%.
 const SAMPLE: usize = 400_000;
@@ -34,30 +34,33 @@ impl HeldOut {
         let classifies = encoding.classes().is_some();
         let sampled = if with_sample && !classifies { targets } else { 0 };
         let share = (SAMPLE / targets).max(LEAST_SAMPLE) as f64 / job.rows.rows() as f64;
-        let tally = Tally::new(encoding, analysis.target_means().iter().map(|&y| job.in_units(y)));
-        let state = Mutex::new((tally, vec![Vec::new(); sampled]));
         let log = encoding.log_target();
-        let in_units = |value: f64| if log { value.exp() } else { value };
+        let tally = Tally::new(encoding, &job.means_in_units(analysis));
+        let state = Mutex::new((tally, vec![Vec::new(); sampled], Ok(())));
         analysis.held_out(|some| {
-            let (tally, sample) = &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
-            for (i, (&row, &weight)) in some.rows.iter().zip(&some.weights).enumerate() {
-                let (observed, predicted) = (some.observed.row(i), some.predicted.row(i));
-                if classifies {
-                    tally.add_class(row as u64, weight, class_of(observed), predicted);
-                    continue;
-                }
-                let pairs = observed.iter().copied().zip(predicted.iter().copied());
-                tally.add_numbers(
-                    row as u64,
-                    weight,
-                    pairs.clone().map(|(y, fit)| (in_units(y), in_units(fit))),
-                );
-                if sampled > 0 && is_drawn(row, share) {
-                    sample.iter_mut().zip(pairs).for_each(|(sample, pair)| sample.push(pair));
-                }
+            let ridge::HeldOut { rows, observed, predicted, weights, .. } = some;
+            let (tally, sample, outcome) =
+                &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
+            let row = |i: usize| rows[i] as u64;
+            let added = match (classifies, log) {
+                (true, _) => tally.add_classes(
+                    row,
+                    &Vec::from_iter(observed.iter_rows().map(class_of)),
+                    predicted,
+                    weights,
+                ),
+                (_, true) => tally.add_numbers(row, [&exp(observed), &exp(predicted)], weights),
+                _ => tally.add_numbers(row, [observed, predicted], weights),
+            };
+            *outcome = std::mem::replace(outcome, Ok(())).and(added);
+            for i in (0..rows.len()).filter(|&i| sampled > 0 && is_drawn(rows[i], share)) {
+                let pairs = observed.row(i).iter().copied().zip(predicted.row(i).iter().copied());
+                sample.iter_mut().zip(pairs).for_each(|(sample, pair)| sample.push(pair));
             }
         })?;
-        let (tally, mut sample) = state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let (tally, mut sample, outcome) =
+            state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        outcome?;
         // Threads deliver rows in any order.
         for pairs in &mut sample {
             pairs.sort_unstable_by(|a, b| {

@@ -7,7 +7,7 @@ mod summarise;
 pub mod tally;
 
 use anyhow::{Result, ensure};
-use ridge::{Analysis, ClassWeights, Classes, Criterion, Folds, Ridge, Rows};
+use ridge::{Analysis, ClassWeights, Classes, Criterion, Folds, Mat, Ridge, Rows};
 use ridge_table::{Encoding, Training};
 
 pub use self::summarise::{score_name, summarise};
@@ -25,8 +25,6 @@ pub struct Job<'a> {
     pub ridge: Ridge,
     pub model: &'a ModelArgs,
     pub balanced: bool,
-    /// The number of folds, once a criterion has some.
-    folds: Option<usize>,
     grouped: bool,
 }
 
@@ -62,7 +60,7 @@ pub fn with_job(
         let classes = encoding.classes().map(|names| Classes::new(table, names.len(), weights));
         let classes = classes.transpose()?;
         let rows = classes.as_ref().map_or(table as &dyn Rows, |classes| classes);
-        let job = Job { table, rows, ridge, model, balanced, folds: None, grouped: false };
+        let job = Job { table, rows, ridge, model, balanced, grouped: false };
         work(&if let Some(penalty) = penalty { job.with_rule(penalty)? } else { job })
     };
     run().map_err(|error| failure::reworded(error, table))
@@ -71,13 +69,13 @@ pub fn with_job(
 impl Job<'_> {
     fn with_rule(mut self, args: &PenaltyArgs) -> Result<Self> {
         let ridge = (self.ridge.clone().grid(args.candidates()).score(args.score()))
+            .seed(args.seed)
             .one_standard_error(args.one_se)
             .alpha_per_target(args.alpha_per_target);
         let groups = self.table.groups()?;
         self.grouped = groups.is_some();
         let units = groups.iter().flatten().max().map_or(self.rows.rows(), |last| last + 1);
-        let mut folds =
-            |most: usize| *self.folds.insert(args.folds.unwrap_or(most.clamp(2, FOLDS)));
+        let folds = |most: usize| args.folds.unwrap_or(most.clamp(2, FOLDS));
         let criterion = match (args.select(), args.fixed()) {
             (Some(Select::Loo), _) => Criterion::LeaveOneOut,
             (Some(Select::Gcv), _) => Criterion::Gcv,
@@ -110,16 +108,19 @@ impl Job<'_> {
         if self.encoding().log_target() { value.exp() } else { value }
     }
 
+    /// The mean of each target as it was fitted, in its own units.
+    pub fn means_in_units(&self, analysis: &Analysis<'_>) -> Vec<f64> {
+        analysis.target_means().iter().map(|&mean| self.in_units(mean)).collect()
+    }
+
     /// How [`Analysis::held_out`] holds rows out.
     pub fn held_out_method(&self, analysis: &Analysis<'_>) -> String {
         let criterion = analysis.model().selection.as_ref().map(|selection| selection.criterion);
-        let folds = self.folds.unwrap_or(self.rows.rows().clamp(2, FOLDS));
-        let method = match criterion {
-            Some("forward") => format!("{folds} forward splits"),
-            _ if self.grouped => format!("{folds}-fold, by group"),
-            Some("kfold") => format!("{folds}-fold"),
-            _ if analysis.df().is_ok() => "leave-one-out".into(),
-            _ => format!("{folds}-fold"),
+        let method = match (analysis.held_out_splits(), criterion) {
+            (None, _) => "leave-one-out".into(),
+            (Some(splits), Some("forward")) => format!("{splits} forward splits"),
+            (Some(splits), _) if self.grouped => format!("{splits}-fold, by group"),
+            (Some(splits), _) => format!("{splits}-fold"),
         };
         if self.balanced { method + ", classes balanced" } else { method }
     }
@@ -135,4 +136,8 @@ fn if_available<T>(figure: ridge::Result<T>) -> ridge::Result<Option<T>> {
 
 fn finite(value: f64) -> Option<f64> {
     value.is_finite().then_some(value)
+}
+
+fn exp(logs: &Mat) -> Mat {
+    Mat::from_fn(logs.rows(), logs.cols(), |i, t| logs[(i, t)].exp())
 }

@@ -47,13 +47,13 @@ pub fn compute(
     };
     let names = job.encoding().feature_names();
     let of_target = |(t, name): (usize, String)| {
-        let (sampling, inflation) = (analysis.covariance(t)?, analysis.variance_inflation(t)?);
-        let posterior = analysis.posterior(t, given_noise)?.covariance;
-        // The sampling covariance has the intercept first.
-        let standard_error = |k: usize| finite(sampling.row(k)[k].sqrt());
+        let (sampling, inflation) = (analysis.standard_errors(t)?, analysis.variance_inflation(t)?);
+        let posterior = analysis.posterior_deviations(t, given_noise)?;
+        // The standard errors have the intercept first.
+        let standard_error = |k: usize| finite(sampling[k]);
         let spread = |j: usize| Spread {
             standard_error: standard_error(j + 1),
-            posterior_sd: finite(posterior.row(j)[j].sqrt()),
+            posterior_sd: finite(posterior[j]),
             variance_inflation: finite(inflation[j]),
         };
         let intercept = Spread {

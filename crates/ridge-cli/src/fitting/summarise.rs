@@ -1,11 +1,11 @@
 //! Collects the figures of a fit.
 
 use anyhow::{Context, Result};
-use ridge::{Analysis, Score};
+use ridge::{Analysis, Mat, Score};
 use ridge_cli::summary::{Scores, Selection, Summary, Target};
 
 use super::tally::Tally;
-use super::{Job, finite, if_available};
+use super::{Job, exp, finite, if_available};
 use crate::args::PenaltyArgs;
 
 /// Under `--log-target`, `cv_mse` comes from `held_out`, which alone is in y's units.
@@ -73,15 +73,12 @@ fn training_errors(
         let pairs = analysis.mse()?.into_iter().zip(analysis.r2()?);
         return Ok(pairs.map(|(mse, r2)| (finite(mse), finite(r2))).collect());
     }
-    let mut tally = Tally::new(job.encoding(), analysis.target_means().iter().map(|y| y.exp()));
+    let mut tally = Tally::new(job.encoding(), &job.means_in_units(analysis));
     job.rows.replay(&mut |batch| {
-        for (i, predicted) in
-            job.ridge.predict(analysis.model(), batch.x())?.iter_rows().enumerate()
-        {
-            let pair = |(t, fit): (usize, &f64)| (batch.y().get(i, t).exp(), fit.exp());
-            tally.add_numbers(0, batch.weight(i), predicted.iter().enumerate().map(pair));
-        }
-        Ok(())
+        let (y, predicted) = (batch.y(), job.ridge.predict(analysis.model(), batch.x())?);
+        let observed = Mat::from_fn(y.rows(), y.cols(), |i, t| y.get(i, t).exp());
+        let weights = Vec::from_iter((0..y.rows()).map(|i| batch.weight(i)));
+        tally.add_numbers(|_| 0, [&observed, &exp(&predicted)], &weights)
     })?;
     let scores = tally.finish(job.encoding(), &Ok)?.context("there are no rows")?;
     Ok(scores.targets.iter().map(|errors| (errors.mse, errors.r2)).collect())

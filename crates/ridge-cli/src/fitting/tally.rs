@@ -1,7 +1,8 @@
-//! Scores rows one at a time, in any order, in memory that does not grow with their number.
+//! The library's scores, with the worst rows and the confusion of classes beside them. Blocks of
+//! rows may come in any order, and memory does not grow with their number.
 
 use anyhow::Result;
-use ridge::class_of;
+use ridge::{Losses, Mat, Score, class_of};
 use ridge_cli::summary::{Classification, Errors, Miss, Scores};
 use ridge_table::Encoding;
 
@@ -10,26 +11,6 @@ use super::finite;
 /// The name of any class that training never saw.
 pub const UNSEEN: &str = "(unseen in training)";
 const WORST: usize = 5;
-
-/// A sum that carries its rounding error, so that the order of its terms does not show.
-#[derive(Clone, Copy, Default)]
-struct Sum {
-    high: f64,
-    low: f64,
-}
-
-impl Sum {
-    fn add(&mut self, term: f64) {
-        let high = self.high + term;
-        let absorbed = high - self.high;
-        self.low += (self.high - (high - absorbed)) + (term - absorbed);
-        self.high = high;
-    }
-
-    fn value(self) -> f64 {
-        self.high + self.low
-    }
-}
 
 /// The rows with the largest errors so far, worst first. Ties go to the earlier row.
 #[derive(Default)]
@@ -60,79 +41,85 @@ impl<T> Worst<T> {
     }
 }
 
-/// Weighted sums for one numeric target, with d = y − origin and e = y − prediction.
-#[derive(Default)]
-struct Sums {
-    origin: f64,
-    d: Sum,
-    d_squared: Sum,
-    e_absolute: Sum,
-    e_squared: Sum,
-    largest_square: f64,
-    worst: Worst<f64>,
-}
-
-#[derive(Default)]
 pub struct Tally {
-    rows: usize,
-    weight: Sum,
-    targets: Vec<Sums>,
-    /// For each true class, and then for those unseen in training: its weight and its predictions.
-    classes: Vec<(Sum, Vec<usize>)>,
-    right: Sum,
+    losses: Losses,
+    /// For each numeric target: its largest w·e², and its worst rows.
+    targets: Vec<(f64, Worst<f64>)>,
+    /// For each true class, and then for those unseen in training: how often each was predicted.
+    confusion: Vec<Vec<usize>>,
+    /// Of predicting 0 for each class's indicator, so that the errors are the classes' shares.
+    shares: Losses,
     wrong: Worst<usize>,
 }
 
 impl Tally {
-    /// `origins` holds a typical value of each numeric target, which keeps its variance accurate.
-    pub fn new(encoding: &Encoding, origins: impl Iterator<Item = f64>) -> Self {
-        match encoding.classes().map(<[String]>::len) {
-            Some(count) => Tally {
-                classes: vec![(Sum::default(), vec![0; count]); count + 1],
-                ..Tally::default()
-            },
-            None => Tally {
-                targets: origins.map(|origin| Sums { origin, ..Sums::default() }).collect(),
-                ..Tally::default()
-            },
+    /// `origins` holds a typical value of each target, which keeps its variance accurate.
+    pub fn new(encoding: &Encoding, origins: &[f64]) -> Self {
+        let classes = encoding.classes().map_or(0, <[String]>::len);
+        let (numeric, truths) = if classes == 0 { (origins.len(), 0) } else { (0, classes + 1) };
+        Tally {
+            losses: Losses::new(&if classes == 0 {
+                origins.to_vec()
+            } else {
+                vec![0.0; origins.len()]
+            }),
+            targets: (0..numeric).map(|_| Default::default()).collect(),
+            confusion: vec![vec![0; classes]; truths],
+            shares: Losses::new(&vec![0.0; truths]),
+            wrong: Worst::default(),
         }
     }
 
-    /// Adds a row of numeric targets, each as (observed, predicted).
-    pub fn add_numbers(&mut self, row: u64, weight: f64, pairs: impl Iterator<Item = (f64, f64)>) {
-        self.count(weight);
-        for (sums, (observed, predicted)) in self.targets.iter_mut().zip(pairs) {
-            let (d, e) = (observed - sums.origin, (observed - predicted).abs());
-            sums.d.add(weight * d);
-            sums.d_squared.add(weight * d * d);
-            sums.e_absolute.add(weight * e);
-            sums.e_squared.add(weight * e * e);
-            sums.largest_square = sums.largest_square.max(weight * e * e);
-            if predicted.is_finite() {
-                sums.worst.offer(e, row, observed, predicted);
+    /// Adds rows of numeric targets. `row` numbers them.
+    pub fn add_numbers(
+        &mut self,
+        row: impl Fn(usize) -> u64,
+        [observed, predicted]: [&Mat; 2],
+        weights: &[f64],
+    ) -> ridge::Result<()> {
+        for (i, weight) in weights.iter().enumerate() {
+            for ((largest, worst), (&y, &fit)) in
+                self.targets.iter_mut().zip(observed.row(i).iter().zip(predicted.row(i)))
+            {
+                *largest = largest.max(weight * (y - fit).powi(2));
+                if fit.is_finite() {
+                    worst.offer((y - fit).abs(), row(i), y, fit);
+                }
             }
         }
+        self.losses.add(observed, predicted, weights)
     }
 
-    /// Adds a row of class `truth`, with the model's score for each class.
-    pub fn add_class(&mut self, row: u64, weight: f64, truth: usize, scores: &[f64]) {
-        self.count(weight);
-        let predicted = class_of(scores);
-        self.classes[truth].0.add(weight);
-        self.classes[truth].1[predicted] += 1;
-        if predicted == truth {
-            return self.right.add(weight);
+    /// Adds rows of the classes `truths`, with the model's scores for each class.
+    pub fn add_classes(
+        &mut self,
+        row: impl Fn(usize) -> u64,
+        truths: &[usize],
+        scores: &Mat,
+        weights: &[f64],
+    ) -> ridge::Result<()> {
+        for (i, (&truth, scores)) in truths.iter().zip(scores.iter_rows()).enumerate() {
+            let predicted = class_of(scores);
+            self.confusion[truth][predicted] += 1;
+            let margin = match scores {
+                [score] => score.abs(),
+                _ => scores[predicted] - scores.get(truth).unwrap_or(&-1.0),
+            };
+            if predicted != truth {
+                self.wrong.offer(margin, row(i), truth, predicted);
+            }
         }
-        let margin = match scores {
-            [score] => score.abs(),
-            _ => scores[predicted] - scores.get(truth).unwrap_or(&-1.0),
+        let (rows, classes) = (truths.len(), self.confusion.len());
+        let indicators = Mat::from_fn(rows, classes, |i, class| f64::from(truths[i] == class));
+        self.shares.add(&indicators, &Mat::zeros(rows, classes), weights)?;
+        let coded = |i, k| {
+            if scores.cols() == 1 {
+                indicators[(i, 1)] - indicators[(i, 0)]
+            } else {
+                indicators[(i, k)]
+            }
         };
-        self.wrong.offer(margin, row, truth, predicted);
-    }
-
-    fn count(&mut self, weight: f64) {
-        self.rows += 1;
-        self.weight.add(weight);
+        self.losses.add(&Mat::from_fn(rows, scores.cols(), coded), scores, weights)
     }
 
     /// The figures, unless no row was added. `line` turns the number given for a row into its line.
@@ -141,43 +128,49 @@ impl Tally {
         encoding: &Encoding,
         line: &dyn Fn(u64) -> Result<u64>,
     ) -> Result<Option<Scores>> {
-        if self.rows == 0 {
+        let losses = &self.losses;
+        if losses.rows() == 0 {
             return Ok(None);
         }
-        let mean = |sum: Sum| sum.value() / self.weight.value();
-        let errors = |(sums, name): (Sums, &String)| {
-            let (mse, spread) = (mean(sums.e_squared), mean(sums.d_squared));
-            let variance = spread - mean(sums.d).powi(2);
+        let errors = |(t, ((largest, worst), name)): (usize, ((f64, Worst<f64>), &String))| {
+            let mse = losses.score(Score::Mse, t);
             Ok(Errors {
                 name: name.clone(),
                 mse: finite(mse),
                 rmse: finite(mse.sqrt()),
-                mae: finite(mean(sums.e_absolute)),
-                r2: finite(1.0 - mse / variance).filter(|_| variance > 1e-14 * spread),
-                largest_share: finite(sums.largest_square / sums.e_squared.value()),
+                mae: finite(losses.score(Score::Mae, t)),
+                r2: finite(losses.score(Score::R2, t)).filter(|_| losses.rows() > 1),
+                largest_share: finite(largest / (mse * losses.weight())),
                 coverage: None,
-                worst: sums.worst.misses(line, |value| value)?,
+                worst: worst.misses(line, |value| value)?,
             })
         };
-        let targets = self.targets.into_iter().zip(encoding.targets()).map(errors);
-        let targets = targets.collect::<Result<_>>()?;
+        let targets = self
+            .targets
+            .into_iter()
+            .zip(encoding.targets())
+            .enumerate()
+            .map(errors)
+            .collect::<Result<_>>()?;
         let classification = encoding.classes().map(|names| {
-            self.classes.pop_if(|(unseen, _)| unseen.value() == 0.0);
-            let shares = self.classes.iter().map(|(weight, _)| mean(*weight)).enumerate();
+            self.confusion.pop_if(|unseen| unseen.iter().all(|&count| count == 0));
+            let shares = (0..self.confusion.len())
+                .map(|class| self.shares.score(Score::Mae, class))
+                .enumerate();
             let (majority, baseline) = shares.fold((0, 0.0), |a, b| if b.1 > a.1 { b } else { a });
             let name = |class: usize| names.get(class).map_or(UNSEEN, String::as_str).to_owned();
             anyhow::Ok(Classification {
                 classes: names.to_vec(),
-                accuracy: mean(self.right),
+                accuracy: losses.score(Score::Accuracy, 0),
                 baseline,
                 majority: names.get(majority).cloned(),
-                confusion: self.classes.into_iter().map(|(_, counts)| counts).collect(),
+                confusion: self.confusion,
                 worst: self.wrong.misses(line, name)?,
             })
         });
         Ok(Some(Scores {
             method: None,
-            rows: self.rows,
+            rows: losses.rows(),
             targets,
             classification: classification.transpose()?,
         }))

@@ -1,41 +1,70 @@
 //! Streamed rows gathered into memory, which wide data needs because it is read by column.
 
-use super::{Data, Features, Rows};
-use crate::error::Result;
+use super::{Data, Features, Rows, Sparse};
+use crate::error::{Result, within_limit};
 use crate::linalg::Mat;
 
+/// The most dense cells that are gathered: 32 GB.
+const MAX_CELLS: usize = 4_000_000_000;
+
 pub(crate) struct Collected {
-    x: Mat,
+    /// The features are in `sparse` if the first batch was, and otherwise in `dense`.
+    dense: Mat,
+    sparse: Option<Sparse<'static>>,
     y: Mat,
     weights: Vec<f64>,
 }
 
 impl Collected {
     pub fn new(rows: &dyn Rows) -> Result<Self> {
-        let (mut x, mut y) = (Mat::zeros(0, rows.features()), Mat::zeros(0, rows.targets()));
-        let mut weights = Vec::new();
+        let (p, mut weights) = (rows.features(), Vec::new());
+        let (mut dense, mut sparse, mut y) =
+            (Mat::zeros(0, p), None, Mat::zeros(0, rows.targets()));
         rows.replay(&mut |batch| {
             batch.check_columns(rows)?;
-            x.append(&batch.x.copy_rows(0..batch.rows()));
-            y.append(&Features::Dense(batch.y).copy_rows(0..batch.rows()));
-            weights.extend((0..batch.rows()).map(|i| batch.weight(i)));
+            let all = 0..batch.rows();
+            if weights.is_empty() {
+                sparse = matches!(batch.x, Features::Sparse(_)).then(|| Sparse::empty(p));
+            }
+            match (&mut sparse, &batch.x) {
+                (Some(kept), Features::Sparse(x)) => {
+                    all.clone().for_each(|i| kept.push_row(x.entries(i)))
+                }
+                (Some(kept), Features::Dense(x)) => all.clone().for_each(|i| {
+                    kept.push_row((0..p).map(|j| (j, x.get(i, j))).filter(|cell| cell.1 != 0.0));
+                }),
+                (None, x) => {
+                    let (what, cells) =
+                        ("the cells of wide rows in memory", rows.rows().saturating_mul(p));
+                    within_limit(
+                        what,
+                        cells,
+                        MAX_CELLS,
+                        "replay sparse batches, or use fewer features",
+                    )?;
+                    dense.append(&x.copy_rows(all.clone()));
+                }
+            }
+            y.append(&Features::Dense(batch.y).copy_rows(all.clone()));
+            weights.extend(all.map(|i| batch.weight(i)));
             Ok(())
         })?;
-        Ok(Collected { x, y, weights })
+        Ok(Collected { dense, sparse, y, weights })
     }
 
     fn data(&self) -> Result<Data<'_>> {
-        Data::new(&self.x, &self.y)?.weighted(&self.weights)
+        let data = self.sparse.as_ref().map(|x| Data::new(x, &self.y));
+        data.unwrap_or_else(|| Data::new(&self.dense, &self.y))?.weighted(&self.weights)
     }
 }
 
 impl Rows for Collected {
     fn rows(&self) -> usize {
-        self.x.rows()
+        self.y.rows()
     }
 
     fn features(&self) -> usize {
-        self.x.cols()
+        self.dense.cols()
     }
 
     fn targets(&self) -> usize {

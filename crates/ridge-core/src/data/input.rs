@@ -71,6 +71,17 @@ impl Features<'_> {
         }
     }
 
+    /// The value in row `i` and column `j`.
+    pub(crate) fn get(&self, i: usize, j: usize) -> f64 {
+        match self {
+            Features::Dense(x) => x.get(i, j),
+            Features::Sparse(x) => {
+                let (indices, values) = x.row(i);
+                indices.binary_search(&(j as u32)).map_or(0.0, |k| values[k])
+            }
+        }
+    }
+
     /// A dense copy of the rows in `rows`.
     pub(crate) fn copy_rows(&self, rows: Range<usize>) -> Mat {
         let (mut out, zeros) = (Mat::zeros(rows.len(), self.cols()), &vec![0.0; self.cols()]);

@@ -4,7 +4,6 @@ mod collected;
 mod dense;
 mod input;
 mod load;
-mod polynomial;
 mod rows;
 mod sparse;
 
@@ -12,6 +11,5 @@ pub(crate) use collected::Collected;
 pub use dense::{Dense, Real};
 pub use input::{Features, Input, Library, Native};
 pub(crate) use load::{RowSet, Shift};
-pub use polynomial::{polynomial_features, powers};
 pub use rows::{Data, Rows};
 pub use sparse::{Sparse, SparseIndex};

@@ -128,20 +128,31 @@ impl<'a> Sparse<'a> {
         cols: usize,
         mut fill: impl FnMut(usize, &mut Vec<(usize, f64)>),
     ) -> Sparse<'static> {
-        let (mut starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
-        let mut row = Vec::new();
+        let (mut matrix, mut row) = (Sparse::empty(cols), Vec::new());
         for i in 0..rows {
             row.clear();
             fill(i, &mut row);
             row.sort_by_key(|entry| entry.0);
-            for repeats in row.chunk_by(|a, b| a.0 == b.0) {
-                assert!(repeats[0].0 < cols);
-                indices.push(repeats[0].0 as u32);
-                values.push(repeats.iter().map(|entry| entry.1).sum());
-            }
-            starts.push(indices.len());
+            let summed =
+                |repeats: &[(usize, f64)]| (repeats[0].0, repeats.iter().map(|e| e.1).sum());
+            matrix.push_row(row.chunk_by(|a, b| a.0 == b.0).map(summed));
         }
-        Sparse { cols, starts: starts.into(), indices: indices.into(), values: values.into() }
+        matrix
+    }
+
+    pub(crate) fn empty(cols: usize) -> Sparse<'static> {
+        Sparse { cols, starts: vec![0].into(), indices: vec![].into(), values: vec![].into() }
+    }
+
+    /// `entries` must come by rising column.
+    pub(crate) fn push_row(&mut self, entries: impl Iterator<Item = (usize, f64)>) {
+        let (indices, values) = (self.indices.to_mut(), self.values.to_mut());
+        for (j, value) in entries {
+            assert!(j < self.cols);
+            indices.push(j as u32);
+            values.push(value);
+        }
+        self.starts.to_mut().push(indices.len());
     }
 
     /// The number of rows.

@@ -1,10 +1,16 @@
 //! A fit that still has its factorisation.
 
+use std::sync::Mutex;
+
+use super::settings::DEFAULT_FOLDS;
 use super::{Model, Path, Settings};
 use crate::error::{Error, Result};
-use crate::problem::{Problem, Shape};
-use crate::select::{self, Grid, HeldOut, Request, Score, Validation, Watch};
-use crate::spectrum::Spectrum;
+use crate::factor::Spectrum;
+use crate::linalg::vector::smallest;
+use crate::score::{HeldOut, Losses, Request, Score, Watch};
+use crate::select::{self, Grid, Validation};
+use crate::solve::Problem;
+use crate::summary::Summary;
 
 /// A fitted model together with its data's summary, from which statistics are computed on request.
 ///
@@ -45,7 +51,7 @@ impl<'a> Analysis<'a> {
     /// The weighted standard deviation of each feature, with divisor n.
     pub fn feature_scales(&self) -> Vec<f64> {
         (0..self.problem.shape().features)
-            .map(|j| self.problem.moments.variance(j).sqrt())
+            .map(|j| self.summary().moments.variance(j).sqrt())
             .collect()
     }
 
@@ -57,7 +63,7 @@ impl<'a> Analysis<'a> {
     /// The weighted variance of each target, with divisor n.
     pub fn target_variances(&self) -> Vec<f64> {
         (0..self.problem.shape().targets)
-            .map(|target| self.problem.target_variance(target))
+            .map(|target| self.summary().target_variance(target))
             .collect()
     }
 
@@ -70,28 +76,48 @@ impl<'a> Analysis<'a> {
     /// any order. They come from the criterion's folds if it had any, otherwise from
     /// leave-one-out, and where there is no spectrum from 5-fold.
     pub fn held_out(&self, visit: impl Fn(&HeldOut) + Sync) -> Result<()> {
-        let (problem, settings) = (&self.problem, &self.settings);
-        let source =
-            problem.source.as_ref().ok_or(Error::NeedsRows { what: "held-out prediction" })?;
+        let (problem, settings, source) =
+            (&self.problem, &self.settings, self.summary().rows("held-out prediction")?.source);
         let (alphas, chosen) = self.distinct_alphas();
         let watch = Some(Watch { chosen: Some(&chosen), visit: &visit });
         let request = Request { alphas: &alphas, score: Score::Mse, watch };
         let refit = |validation: &Validation<'_>| {
-            validation.losses(problem, (&settings.objective, &*settings.solver), request).map(drop)
+            validation.losses(problem, (&settings.form, &*settings.solver), request).map(drop)
         };
-        match &self.validation {
-            Some(validation) => refit(validation),
-            None if settings.require_spectrum(problem.shape(), "").is_ok() => {
-                select::leave_one_out(problem, request).map(drop)
+        match (&self.validation, self.held_out_splits()) {
+            (Some(validation), _) => refit(validation),
+            (None, Some(_)) => {
+                refit(&settings.validation(source, &settings.default_folds(problem.shape().rows))?)
             }
-            None => {
-                let (folds, depth) = (
-                    Settings::default_folds(problem.shape().rows),
-                    settings.depth(Shape::of(source), false),
-                );
-                refit(&Validation::new(&settings.context, source, &folds, depth)?)
-            }
+            (None, None) => select::leave_one_out(problem, request).map(drop),
         }
+    }
+
+    /// The number of splits that [`Analysis::held_out`] makes, or `None` for leave-one-out.
+    pub fn held_out_splits(&self) -> Option<usize> {
+        let lacks_spectrum =
+            || self.spectrum("leave-one-out", smallest(self.model.alphas.iter().copied())).is_err();
+        let default =
+            || lacks_spectrum().then(|| self.problem.shape().rows.clamp(2, DEFAULT_FOLDS));
+        self.validation.as_ref().map(Validation::splits).or_else(default)
+    }
+
+    /// The errors of [`Analysis::held_out`], summed up.
+    pub fn held_out_losses(&self) -> Result<Losses> {
+        let losses = Mutex::new(Ok(Losses::new(self.target_means())));
+        self.held_out(|some| {
+            let mut losses = losses.lock().expect("no thread panics while it holds the lock");
+            if let Ok(Err(error)) =
+                losses.as_mut().map(|all| all.add(&some.observed, &some.predicted, &some.weights))
+            {
+                *losses = Err(error);
+            }
+        })?;
+        losses.into_inner().expect("no thread panicked while it held the lock")
+    }
+
+    pub(crate) fn summary(&self) -> &Summary<'a> {
+        self.problem.summary()
     }
 
     /// The model's values of α without repeats, and each target's place among them.

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::{Analysis, Model, Path, Rule, Settings};
-use crate::context::Context;
 use crate::data::{Data, Input, Library, Rows};
+use crate::design::Source;
 use crate::error::Result;
 use crate::linalg::Backend;
-use crate::pass::Source;
-use crate::problem::Intercept;
-use crate::select::{Criterion, Grid, Penalty, Score};
-use crate::solver::{Auto, Solver};
+use crate::linalg::Context;
+use crate::objective::Intercept;
+use crate::score::Score;
+use crate::select::{Criterion, Grid, Penalty};
+use crate::solve::{Auto, Solver};
 
 /// The settings of a ridge regression, which minimises over b and β
 ///
@@ -50,10 +51,12 @@ impl<B: Backend + Default + 'static> Ridge<B> {
     pub fn auto() -> Self {
         let settings = Settings {
             context: Context { backend: Arc::new(B::default()), threads: Default::default() },
-            objective: Default::default(),
+            form: Default::default(),
             solver: Arc::new(Auto),
             rule: Rule::Auto,
             choice: Default::default(),
+            replaced: Default::default(),
+            seed: 0,
         };
         Ridge { settings, types: PhantomData }
     }
@@ -67,27 +70,27 @@ impl<B: Backend + Default + 'static> Ridge<B> {
 impl<B, Output> Ridge<B, Output> {
     /// How the intercept is treated. The default is [`Intercept::Free`].
     pub fn intercept(mut self, intercept: Intercept) -> Self {
-        self.settings.objective.intercept = intercept;
+        self.settings.form.intercept = intercept;
         self
     }
 
     /// Multiplies each aⱼ by its column's variance, which is the same as fitting standardised
     /// columns. Coefficients still come back in the data's own units. Off by default.
     pub fn standardize(mut self, standardize: bool) -> Self {
-        self.settings.objective.standardize = standardize;
+        self.settings.form.standardize = standardize;
         self
     }
 
     /// The aⱼ, one for each feature. 0 leaves a column unpenalised. The default is all ones.
     pub fn penalty_factors(mut self, factors: Vec<f64>) -> Self {
-        self.settings.objective.factors = Some(factors);
+        self.settings.form.factors = Some(factors);
         self
     }
 
     /// Runs of columns, such as the indicators of one category, that are standardised by one
     /// shared scale: the root of their summed variances.
     pub fn scale_groups(mut self, groups: Vec<Range<usize>>) -> Self {
-        self.settings.objective.scale_groups = groups;
+        self.settings.form.scale_groups = groups;
         self
     }
 
@@ -124,8 +127,10 @@ impl<B, Output> Ridge<B, Output> {
 }
 
 impl<B> Ridge<B> {
-    /// Replaces the way that α is set by a fixed penalty.
+    /// Replaces the way that α is set by a fixed penalty. A grid, a score or another option of
+    /// selection that is set after it is an error.
     pub fn penalty(mut self, penalty: Penalty) -> Self {
+        self.settings.replaced = self.settings.choice.clone();
         self.settings.rule = Rule::Fixed(penalty);
         self
     }
@@ -169,6 +174,12 @@ impl<B> Ridge<B> {
     /// Keeps the held-out prediction of every row at every α in the model's selection.
     pub fn keep_predictions(mut self, keep: bool) -> Self {
         self.settings.choice.keep_predictions = keep;
+        self
+    }
+
+    /// The seed of the five folds that stand in for leave-one-out where there is no spectrum.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.settings.seed = seed;
         self
     }
 

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::{Model, Ridge};
 use crate::data::{Data, Dense, Input, Library, Rows};
+use crate::design::Source;
 use crate::error::{Error, Result, non_negative, same_size, within_limit};
 use crate::linalg::Mat;
-use crate::pass::Source;
 
 /// The most cells of coded targets that rows in memory may need: 16 GB.
 const MAX_CELLS: usize = 4_000_000_000;

@@ -1,16 +1,19 @@
 //! Fitting rows that arrive in batches, or lie on different machines.
 
 use super::{Analysis, Ridge, Rule};
+use crate::cause::Missing;
 use crate::data::Rows;
+use crate::design::Source;
 use crate::error::{Error, Result, same_size};
-use crate::moments::{Accumulator, Moments};
-use crate::pass::Source;
-use crate::select::{self, Criterion, Curve, Grid, Losses, Request, Validation};
+use crate::score::{Losses, Request};
+use crate::select::{self, Criterion, Curve, Grid, Validation};
+use crate::summary::{Accumulator, Depth, Moments};
 
 impl<B> Ridge<B> {
     /// Sums up some rows, of which there may be none. Only the backend and threads matter here.
     pub fn accumulate(&self, rows: &dyn Rows) -> Result<Accumulator> {
-        Ok(Accumulator::scan(&self.settings.context, &Source::new(rows)?, None)?.remove(0))
+        let context = &self.settings.context;
+        Accumulator::new(context, Moments::scan(context, &Source::new(rows)?, Depth::Root)?)
     }
 
     /// As [`Ridge::accumulate`], apart for each of `folds` folds, in one pass.
@@ -25,26 +28,34 @@ impl<B> Ridge<B> {
             let (name, fold) = (format!("the fold of row {row}"), f64::from(fold_of_row[row]));
             return Err(Error::parameter(name, fold, format!("below {folds}")));
         }
-        Accumulator::scan(&self.settings.context, &Source::new(rows)?, Some((fold_of_row, folds)))
+        let context = &self.settings.context;
+        let parts =
+            Moments::scan_cells(context, &Source::new(rows)?, Depth::Root, (fold_of_row, folds))?;
+        parts.into_iter().map(|part| Accumulator::new(context, part)).collect()
     }
 
     /// Adds the rows of `other` to `total`.
     pub fn merge(&self, total: &mut Accumulator, other: &Accumulator) -> Result<()> {
         total.check_matches(other.features(), other.targets())?;
-        total.0.merge(&self.settings.context, &other.0);
-        Ok(())
+        total.0.merge(&self.settings.context, &other.0)
     }
 
-    /// Fits the rows of all the `parts`. Under [`Criterion::KFold`] the parts are the folds.
+    /// Fits the rows of all the `parts`. Under [`Criterion::KFold`] the parts are the folds,
+    /// and for [`Folds::forward`](crate::Folds::forward) the blocks, in order.
     pub fn analyze_accumulated(&self, parts: &[Accumulator]) -> Result<Analysis<'static>> {
-        let first = parts.first().ok_or(Error::Empty { what: "rows" })?;
+        let first = parts.first().ok_or(Error::Empty { what: Missing::Rows })?;
         parts.iter().try_for_each(|part| first.check_matches(part.features(), part.targets()))?;
-        let total = Moments::merged(&self.settings.context, parts.iter().map(|part| &part.0));
-        let problem = self.settings.problem(None, total)?;
+        let total = Moments::merged(&self.settings.context, parts.iter().map(|part| &part.0))?;
+        let problem = self.settings.summarised(total)?;
         let rule = self.settings.checked_rule(problem.shape(), false)?;
-        let validation = matches!(rule, Rule::Select(Criterion::KFold(_)))
-            .then(|| Validation::from_moments(parts.iter().map(|part| part.0.clone()).collect()));
-        self.settings.finish(problem, &rule, validation.transpose()?)
+        let validation = match &rule {
+            Rule::Select(Criterion::KFold(folds)) => Some(Validation::from_moments(
+                parts.iter().map(|part| part.0.clone()).collect(),
+                folds,
+            )?),
+            _ => None,
+        };
+        self.settings.finish(problem, &rule, validation)
     }
 
     /// The leave-one-out losses of `rows`, which are some of those in `total`, at each α.
@@ -56,7 +67,7 @@ impl<B> Ridge<B> {
     ) -> Result<Losses> {
         total.check_matches(rows.features(), rows.targets())?;
         Grid::alphas(alphas.iter().copied()).check()?;
-        let problem = self.settings.problem(None, total.0.clone())?;
+        let problem = self.settings.summarised(total.0.clone())?;
         let request = Request { alphas, score: self.settings.choice.score, watch: None };
         select::leave_one_out_part(&problem, request, &Source::new(rows)?)
     }
@@ -69,7 +80,7 @@ impl<B> Ridge<B> {
         mut second_pass: impl FnMut(&[f64]) -> Result<Losses>,
     ) -> Result<Analysis<'static>> {
         let settings = self.clone().criterion(Criterion::LeaveOneOut).settings;
-        let problem = settings.problem(None, total.0.clone())?;
+        let problem = settings.summarised(total.0.clone())?;
         settings.checked_rule(problem.shape(), true)?;
         let selection =
             select::choose(&problem, &Criterion::LeaveOneOut, &settings.choice, |request| {
@@ -78,9 +89,9 @@ impl<B> Ridge<B> {
                 same_size(
                     "rows in the second pass, as in the first",
                     total.rows(),
-                    losses.all_rows(),
+                    losses.rows + losses.unscored,
                 )?;
-                Ok(Curve::from_rows(&problem, &losses))
+                Ok(Curve::from_rows(problem.summary(), request, &losses))
             })?;
         settings.solve_chosen(problem, selection, None)
     }

@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::predict::predict;
-use crate::context::Threads;
+use crate::cause::Missing;
 use crate::data::{Input, Library};
 use crate::error::{Error, Result, same_size};
 use crate::linalg::Mat;
+use crate::linalg::Threads;
 use crate::select::Selection;
 
 /// Coefficients and intercepts, and how they came about.
@@ -59,7 +60,7 @@ impl Model {
             self.intercepts.len(),
         )?;
         if self.coefficients.as_slice().is_empty() {
-            return Err(Error::Empty { what: "coefficients" });
+            return Err(Error::Empty { what: Missing::Coefficients });
         }
         Ok(())
     }

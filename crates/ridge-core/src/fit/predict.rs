@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::{Model, Ridge};
-use crate::context::Threads;
 use crate::data::{Features, Input, Library, RowSet, Shift};
 use crate::error::{Array, Error, Result, same_size};
+use crate::linalg::Threads;
 use crate::linalg::{Backend, Buffer, Mat, MatMut, Write};
 
 /// From this many targets, a matrix product beats a dot product for each.

@@ -3,15 +3,18 @@
 use std::sync::Arc;
 
 use super::{Analysis, Model, Path};
-use crate::context::Context;
+use crate::cause::Obstacle;
 use crate::data::Rows;
+use crate::design::Source;
 use crate::error::{Error, Result};
-use crate::linalg::Mat;
-use crate::moments::{Depth, Moments};
-use crate::pass::Source;
-use crate::problem::{Objective, Problem, Shape};
+use crate::linalg::{Context, Mat};
+use crate::objective::{Case, Form};
+use crate::plan::Purpose;
 use crate::select::{self, Choice, Criterion, Curve, Folds, Grid, Penalty, Selection, Validation};
-use crate::solver::{Case, Solution, Solver};
+use crate::solve::{Problem, Solution, Solver};
+use crate::summary::{Depth, Moments, Shape, Summary};
+
+pub(super) const DEFAULT_FOLDS: usize = 5;
 
 /// How α is set.
 #[derive(Clone)]
@@ -25,40 +28,52 @@ pub(crate) enum Rule {
 #[derive(Clone)]
 pub(crate) struct Settings {
     pub context: Context,
-    pub objective: Objective,
+    pub form: Form,
     pub solver: Arc<dyn Solver>,
     pub rule: Rule,
     pub choice: Choice,
+    /// The choice that a fixed penalty replaced. Options set since then would have no effect.
+    pub replaced: Choice,
+    pub seed: u64,
 }
 
 impl Settings {
     /// The folds for a fit that needs some and was given none.
-    pub fn default_folds(rows: usize) -> Folds {
-        Folds::shuffled(rows.clamp(2, 5), 0)
+    pub fn default_folds(&self, rows: usize) -> Folds {
+        Folds::shuffled(rows.clamp(2, DEFAULT_FOLDS), self.seed)
     }
 
-    /// Fails, naming `what`, unless a spectrum describes this solver's answers and is affordable.
+    /// What keeps a spectrum from describing this solver's answers, or from being affordable.
+    pub fn obstacle(&self, shape: Shape) -> Option<Obstacle> {
+        match self.solver.is_plain_ridge() {
+            true => (!shape.is_direct()).then_some(Obstacle::Size),
+            false => Some(Obstacle::Solver),
+        }
+    }
+
     pub fn require_spectrum(&self, shape: Shape, what: &'static str) -> Result<()> {
-        let because = match (self.solver.is_plain_ridge(), shape.is_direct()) {
-            (true, true) => return Ok(()),
-            (false, _) => "for a solver with bounds or an objective of its own",
-            (_, false) => "for data this large in both directions",
-        };
-        Err(Error::NoSpectrum { what, because })
+        self.obstacle(shape).map_or(Ok(()), |because| Err(Error::NoSpectrum { what, because }))
     }
 
     /// Refuses what is wrong before any pass, and replaces [`Rule::Auto`].
     pub fn checked_rule(&self, shape: Shape, has_rows: bool) -> Result<Rule> {
-        self.objective.check(shape.features)?;
+        self.form.check(shape.features)?;
         let criterion = match &self.rule {
+            Rule::Fixed(_) if self.choice != self.replaced => {
+                let what = "a fixed penalty leaves nothing for a grid, a score or another option of selection to do";
+                return Err(Error::Conflict {
+                    what,
+                    remedy: "drop the option, or select by a criterion",
+                });
+            }
             Rule::Fixed(penalty) => {
                 penalty.check(shape.targets)?;
                 penalty.constraint().map_or(Ok(()), |what| self.require_spectrum(shape, what))?;
                 return Ok(self.rule.clone());
             }
             Rule::Select(criterion) => criterion.clone(),
-            Rule::Auto if self.require_spectrum(shape, "").is_err() => {
-                Criterion::KFold(Self::default_folds(shape.rows))
+            Rule::Auto if self.obstacle(shape).is_some() => {
+                Criterion::KFold(self.default_folds(shape.rows))
             }
             Rule::Auto if has_rows => Criterion::LeaveOneOut,
             Rule::Auto => Criterion::Gcv,
@@ -73,25 +88,32 @@ impl Settings {
         Ok(Rule::Select(criterion))
     }
 
-    pub fn depth(&self, shape: Shape, one_fit: bool) -> Depth {
+    fn depth(&self, shape: Shape, one_fit: bool) -> Depth {
         match self.solver.depth(shape, one_fit) {
             Depth::RoughGram if !self.context.backend.has_gram_f32() => Depth::Gram,
             depth => depth,
         }
     }
 
-    pub fn problem<'a>(&self, source: Option<Source<'a>>, moments: Moments) -> Result<Problem<'a>> {
-        Problem::new(self.context.clone(), &self.objective, source, moments)
-    }
-
     /// Makes the first pass.
     pub fn scan<'a>(&self, source: Source<'a>, one_fit: bool) -> Result<Problem<'a>> {
-        self.objective.check(source.features())?;
-        let moments =
-            Moments::scan(&self.context, &source, self.depth(Shape::of(&source), one_fit))?;
-        let mut problem = self.problem(Some(source), moments)?;
-        problem.one_fit = one_fit;
-        Ok(problem)
+        self.form.check(source.features())?;
+        let depth = self.depth(Shape::of(&source), one_fit);
+        let objective = self.form.on(Summary::scan(&self.context, source, depth)?);
+        Ok(Problem::new(objective, if one_fit { Purpose::OneFit } else { Purpose::Analysis }))
+    }
+
+    /// The problem of rows that are gone.
+    pub fn summarised(&self, moments: Moments) -> Result<Problem<'static>> {
+        self.form.check(moments.features)?;
+        Ok(Problem::new(
+            self.form.on(Summary::new(&self.context, None, moments)?),
+            Purpose::Analysis,
+        ))
+    }
+
+    pub fn validation<'a>(&self, source: &Source<'a>, folds: &Folds) -> Result<Validation<'a>> {
+        Validation::new(&self.context, source, folds, self.depth(Shape::of(source), false))
     }
 
     pub fn fit(&self, rows: &dyn Rows) -> Result<Model> {
@@ -105,19 +127,29 @@ impl Settings {
 
     /// `model_only` promises that no statistics will be asked for.
     pub fn analyze<'a>(&self, source: Source<'a>, model_only: bool) -> Result<Analysis<'a>> {
-        let shape = Shape::of(&source);
-        let rule = self.checked_rule(shape, true)?;
-        if let Rule::Select(Criterion::KFold(folds)) = &rule {
-            let validation =
-                Validation::new(&self.context, &source, folds, self.depth(shape, false))?;
-            let problem = self.problem(Some(source), validation.total(&self.context)?)?;
-            return self.finish(problem, &rule, Some(validation));
+        let by_folds = |folds: &Folds| {
+            let validation = self.validation(&source, folds)?;
+            let problem =
+                Problem::new(self.form.on(validation.total(&self.context)?), Purpose::Analysis);
+            self.finish(problem, &Rule::Select(Criterion::KFold(folds.clone())), Some(validation))
+        };
+        let rule = self.checked_rule(Shape::of(&source), true)?;
+        let one_alpha = match &rule {
+            Rule::Select(Criterion::KFold(folds)) => return by_folds(folds),
+            rule => matches!(
+                rule,
+                Rule::Fixed(Penalty::Alpha(_) | Penalty::Lambda(_) | Penalty::Prior { .. })
+            ),
+        };
+        match (
+            self.finish(self.scan(source.clone(), model_only && one_alpha)?, &rule, None),
+            &self.rule,
+        ) {
+            (Err(Error::NoSpectrum { .. }), Rule::Auto) => {
+                by_folds(&self.default_folds(source.rows()))
+            }
+            (outcome, _) => outcome,
         }
-        let one_alpha = matches!(
-            &rule,
-            Rule::Fixed(Penalty::Alpha(_) | Penalty::Lambda(_) | Penalty::Prior { .. })
-        );
-        self.finish(self.scan(source, model_only && one_alpha)?, &rule, None)
     }
 
     /// Sets α by a checked `rule`, and solves. k-fold comes with its `validation`.
@@ -139,12 +171,16 @@ impl Settings {
             match (criterion, &validation) {
                 (_, Some(validation)) => {
                     let folds =
-                        validation.losses(&problem, (&self.objective, &*self.solver), request)?;
-                    Curve::from_folds(&problem, &folds, self.choice.average_folds)
+                        validation.losses(&problem, (&self.form, &*self.solver), request)?;
+                    Curve::from_folds(problem.summary(), request, &folds, self.choice.average_folds)
                 }
                 (Criterion::Gcv, _) => select::gcv(&problem, request.alphas, request.score),
                 (Criterion::Evidence, _) => select::evidence(&problem, request.alphas),
-                _ => Ok(Curve::from_rows(&problem, &select::leave_one_out(&problem, request)?)),
+                _ => Ok(Curve::from_rows(
+                    problem.summary(),
+                    request,
+                    &select::leave_one_out(&problem, request)?,
+                )),
             }
         })?;
         self.solve_chosen(problem, selection, validation)
@@ -187,8 +223,8 @@ impl Settings {
             ),
             intercepts: solutions.iter().map(|solution| solution.intercept).collect(),
             alphas,
-            rows: problem.moments.count,
-            weight: problem.moments.weight,
+            rows: problem.summary().moments.count,
+            weight: problem.summary().moments.weight,
             solver: solutions[0].method.unwrap_or(self.solver.name()).into(),
             backend: self.context.backend.name().into(),
             iterations: solutions.iter().map(|solution| solution.iterations).max().unwrap_or(0),

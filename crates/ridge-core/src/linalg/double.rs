@@ -1,7 +1,9 @@
 //! Sums of products with twice the precision of `f64`.
 
+use serde::{Deserialize, Serialize};
+
 /// The unevaluated sum `high + low`.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Double {
     pub high: f64,
     pub low: f64,

@@ -4,7 +4,8 @@ use std::ops::{Index, IndexMut, Range};
 
 use serde::{Deserialize, Serialize};
 
-use super::memory;
+use super::vector::{add_scaled, distance, dot, probe, simd};
+use super::{PROBE_TOLERANCE, memory};
 use crate::error::{Error, Result, same_size};
 
 /// Transposing goes by tiles of this side, which stay in the L1 cache.
@@ -206,7 +207,7 @@ impl Mat {
     /// The sum of matrices of one shape, in order.
     pub(crate) fn sum(parts: impl IntoIterator<Item = Mat>) -> Mat {
         let add = |mut sum: Mat, part: Mat| {
-            super::vector::add_scaled(&mut sum.values, 1.0, &part.values);
+            add_scaled(&mut sum.values, 1.0, &part.values);
             sum
         };
         parts.into_iter().reduce(add).unwrap_or_default()
@@ -226,6 +227,47 @@ impl Mat {
         for i in 0..self.rows {
             self.row_mut(i).iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
         }
+    }
+
+    /// The rows in the order of falling `keys`, and those keys.
+    pub(crate) fn sorted_by_falling(&self, keys: &[f64]) -> (Mat, Vec<f64>) {
+        let mut order: Vec<usize> = (0..keys.len()).collect();
+        order.sort_by(|&a, &b| keys[b].total_cmp(&keys[a]));
+        (self.pick_rows(&order), order.iter().map(|&k| keys[k]).collect())
+    }
+
+    /// This matrix's first columns times `v`.
+    pub(crate) fn times(&self, v: &[f64]) -> Vec<f64> {
+        let mut out = vec![0.0; self.rows];
+        simd(
+            #[inline(always)]
+            || (0..self.rows).for_each(|i| out[i] = dot(&self.row(i)[..v.len()], v)),
+        );
+        out
+    }
+
+    /// The sum of the rows, each times its entry in `v`.
+    pub(crate) fn transpose_times(&self, v: &[f64]) -> Vec<f64> {
+        let mut out = vec![0.0; self.cols];
+        simd(
+            #[inline(always)]
+            || (0..v.len()).for_each(|i| add_scaled(&mut out, v[i], self.row(i))),
+        );
+        out
+    }
+
+    pub(crate) fn column_squares(&self) -> Vec<f64> {
+        let mut sums = vec![0.0; self.cols];
+        for row in self.iter_rows() {
+            sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value * value);
+        }
+        sums
+    }
+
+    /// Whether QᵀQx = x for a fixed x.
+    pub(crate) fn is_orthogonal(&self) -> bool {
+        let x = probe(self.cols);
+        distance(&self.transpose_times(&self.times(&x)), &x) <= PROBE_TOLERANCE
     }
 
     pub(crate) fn is_finite(&self) -> bool {

@@ -1,8 +1,7 @@
 //! A positive definite system, factored after equilibration, with its condition number.
 
-use super::Mat;
-use super::vector::{dot, norm, probe, scale};
-use crate::context::Context;
+use super::vector::{distance, dot, norm, probe, scale, times};
+use super::{Context, Mat, PROBE_TOLERANCE};
 
 /// M = D RᵀR D, where RᵀR has a unit diagonal.
 pub(crate) struct Factor {
@@ -15,7 +14,7 @@ pub(crate) struct Factor {
 
 impl Factor {
     /// Factors M + diag(`shift`), where M is the leading square of `matrix`.
-    /// `None` if that is not positive definite.
+    /// `None` if that is not positive definite, or the factor fails its check.
     pub fn cholesky(context: &Context, matrix: &Mat, shift: &[f64]) -> Option<Factor> {
         let size = shift.len();
         let scales: Vec<f64> =
@@ -30,22 +29,29 @@ impl Factor {
         }
         let unit = Mat::from_vec(size, size, values).ok()?;
         let r = context.backend.cholesky(unit, context.threads.count(size.pow(3) / 24))?;
-        Factor::new(context, r, scales)
+        let (factor, z) = Factor::new(context, r, scales)?;
+        // The solve for the probe tests the factor and the triangular solves together.
+        let x = times(&z, &factor.scales);
+        let mut image = matrix.times(&x);
+        image.truncate(size);
+        (0..size).for_each(|j| image[j] = (image[j] + shift[j] * x[j]) * factor.scales[j]);
+        (distance(&image, &probe(size)) <= PROBE_TOLERANCE * norm(&z)).then_some(factor)
     }
 
     /// Factors M = SᵀS from `stack`, S, without forming it. `None` if S has dependent columns.
     pub fn qr(context: &Context, stack: &Mat) -> Option<Factor> {
         let size = stack.cols();
-        let mut r = context.qr(stack);
+        let mut r = context.qr(stack).ok()?;
         if r.rows() < size {
             return None;
         }
-        let scales: Vec<f64> = (0..size).map(|j| norm(&r.column(j)).recip()).collect();
+        let scales: Vec<f64> = r.column_squares().iter().map(|sum| sum.sqrt().recip()).collect();
         r.scale_columns(&scales);
-        Factor::new(context, r, scales)
+        Some(Factor::new(context, r, scales)?.0)
     }
 
-    fn new(context: &Context, r: Mat, scales: Vec<f64>) -> Option<Factor> {
+    /// Also returns (RᵀR)⁻¹ times the probe.
+    fn new(context: &Context, r: Mat, scales: Vec<f64>) -> Option<(Factor, Vec<f64>)> {
         let size = scales.len();
         if !(0..size).all(|j| r[(j, j)].is_normal()) {
             return None;
@@ -53,8 +59,9 @@ impl Factor {
         let mut factor = Factor { r, scales, condition: 0.0 };
         // Inverse iteration finds 1/λmin. Entry-wise rounding perturbs by about √size + λmax.
         let mut vector = Mat::from_rows(size, [probe(size)]);
-        let mut growth = 1.0;
-        for _ in 0..3 {
+        factor.solve_unit(context, &mut vector);
+        let (solved, mut growth) = (vector.as_slice().to_vec(), norm(vector.as_slice()));
+        for _ in 0..2 {
             scale(vector.as_mut_slice(), 1.0 / growth);
             factor.solve_unit(context, &mut vector);
             growth = norm(vector.as_slice());
@@ -62,7 +69,7 @@ impl Factor {
         // The first row of R is the first column of RᵀR, whose squared norm is under λmax².
         let first = factor.r.row(0);
         factor.condition = growth * ((size as f64).sqrt() + dot(first, first));
-        factor.condition.is_finite().then_some(factor)
+        factor.condition.is_finite().then_some((factor, solved))
     }
 
     /// Replaces each row b by M⁻¹b.

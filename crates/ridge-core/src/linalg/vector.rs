@@ -32,6 +32,11 @@ pub(crate) fn norm(a: &[f64]) -> f64 {
     dot(a, a).sqrt()
 }
 
+/// ‖a − b‖.
+pub(crate) fn distance(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt()
+}
+
 /// out += factor·a
 #[inline(always)]
 pub(crate) fn add_scaled(out: &mut [f64], factor: f64, a: &[f64]) {
@@ -55,6 +60,10 @@ pub(crate) fn times(a: &[f64], b: &[f64]) -> Vec<f64> {
 /// The element-wise quotient.
 pub(crate) fn over(a: &[f64], b: &[f64]) -> Vec<f64> {
     a.iter().zip(b).map(|(a, b)| a / b).collect()
+}
+
+pub(crate) fn reciprocals(values: &[f64]) -> Vec<f64> {
+    values.iter().map(|value| value.recip()).collect()
 }
 
 pub(crate) fn pick(values: &[f64], at: &[usize]) -> Vec<f64> {

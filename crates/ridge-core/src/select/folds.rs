@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::cause::{Missing, Setting};
+use crate::design::Source;
 use crate::error::{Error, Result, same_size};
-use crate::pass::Source;
 
 /// The cell of a row that takes no part.
 const NOWHERE: u32 = u32::MAX;
@@ -65,7 +66,11 @@ impl Folds {
     }
 
     pub(super) fn name(&self) -> &'static str {
-        if matches!(self.0, Kind::Forward { .. }) { "forward" } else { "kfold" }
+        if self.is_forward() { "forward" } else { "kfold" }
+    }
+
+    pub(super) fn is_forward(&self) -> bool {
+        matches!(self.0, Kind::Forward { .. })
     }
 
     pub(crate) fn lay_out(&self, source: &Source<'_>) -> Result<Layout> {
@@ -82,9 +87,9 @@ impl Folds {
         })?;
         let rows = ids.iter().filter(|&&id| id == 0).count();
         if rows == 0 {
-            return Err(Error::Empty { what: "rows" });
+            return Err(Error::Empty { what: Missing::Rows });
         }
-        let forward = matches!(self.0, Kind::Forward { .. });
+        let forward = self.is_forward();
         let cells = match &self.0 {
             Kind::Shuffled { seed, .. } => {
                 check_count(count, 2, rows, "the number of rows")?;
@@ -118,7 +123,7 @@ fn check_count(count: usize, least: usize, most: usize, bound: &str) -> Result<(
         return Ok(());
     }
     let requirement = format!("at least {least}, and at most {most}, {bound}");
-    Err(Error::parameter("the number of folds", count as f64, requirement))
+    Err(Error::parameter(Setting::Folds, count as f64, requirement))
 }
 
 /// The fold of each group: from the largest group down, each joins the smallest fold.
@@ -141,7 +146,7 @@ fn balance(groups: impl Iterator<Item = usize>, count: usize) -> Result<BTreeMap
 /// Splits that are an ordinary partition become cells, which need only one pass.
 fn custom_layout(splits: &Arc<[Split]>, rows: usize) -> Result<Layout> {
     if splits.is_empty() {
-        return Err(Error::Empty { what: "splits" });
+        return Err(Error::Empty { what: Missing::Splits });
     }
     let mut ids = vec![NOWHERE; rows];
     let mut partition = splits.iter().map(|split| split.test.len()).sum::<usize>() == rows;

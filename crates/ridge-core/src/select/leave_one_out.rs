@@ -7,199 +7,269 @@
 //! h₀ᵢ(1 − h₀ᵢ) = Σⱼ≠ᵢ Hᵢⱼ²          h₀ᵢ e₀ᵢ = −Σⱼ≠ᵢ Hᵢⱼ e₀ⱼ
 //! ```
 //!
-//! Where even those are in doubt, and the data is small, the row is left out for real.
+//! A row can lie so far out that even those are rounding. It is then left out for real.
 
 use super::sweep::{Lane, Sweep};
-use super::{Losses, Request, score_solutions};
-use crate::error::Result;
+use crate::design::{Projected, Source};
+use crate::error::{Error, Result};
+use crate::factor::Spectrum;
 use crate::linalg::Mat;
-use crate::linalg::vector::{add_scaled, dot, largest, smallest};
-use crate::moments::Moments;
-use crate::pass::{Projected, Source};
-use crate::problem::{Objective, Problem};
-use crate::solver::{Auto, Case};
+use crate::linalg::vector::{add_scaled, dot, smallest, times};
+use crate::objective::{Case, Objective};
+use crate::plan::Purpose;
+use crate::score::{Losses, Request, score_solutions};
+use crate::solve::{Auto, Problem};
+use crate::summary::Summary;
 
 /// A row is pivotal when 1 − h₀ is under this.
 const PIVOTAL: f64 = 1e-4;
-/// The same for small data, where a second pass costs next to nothing.
+/// The same where every row could be refitted, so that a second pass costs next to nothing.
 const SMALL_PIVOTAL: f64 = 0.05;
-/// Data is small when refitting for every row that can be pivotal takes at most this many products.
-const REFIT_PRODUCTS: usize = 20_000_000;
+/// A row is far out when its held-out error is this uncertain even at a middling α.
+const FAR_OUT: f64 = 1e-6;
+/// A row that seems to be fitted exactly nearly always is. That is doubted only from this on.
+const INEXACT: f64 = 1e-2;
 
 /// The losses of all the problem's rows.
 pub(crate) fn leave_one_out(problem: &Problem<'_>, request: Request<'_>) -> Result<Losses> {
-    let (shape, alpha) = (problem.shape(), smallest(request.alphas.iter().copied()));
+    let (summary, alpha) = (problem.summary(), smallest(request.alphas.iter().copied()));
     let spectrum = problem.scoring_spectrum(alpha)?;
-    let sweep = Sweep::new(problem, spectrum, request);
-    let depth = shape.side() + shape.targets * request.alphas.len();
-    let sizes = [spectrum.rank() + 1, shape.rows, shape.features, depth];
-    let mut scorer = Scorer::without_refits(&sweep);
-    if sizes.into_iter().fold(1, usize::saturating_mul) <= REFIT_PRODUCTS && shape.rows > 1 {
-        let conditioning = spectrum.conditioning;
-        let error = if spectrum.has_images() {
-            conditioning.error(alpha)
-        } else {
-            conditioning.image_error()
-        };
-        (scorer.pivotal, scorer.doubtful) = (SMALL_PIVOTAL, (error / problem.tolerance).powi(2));
-    }
-    let start = || (sweep.lane(), (Vec::new(), Vec::new()));
-    let lanes =
-        spectrum.fold_rows(problem, sweep.work(), start, |(lane, (pivotal, doubtful)), rows| {
-            pivotal.extend(scorer.ordinary(lane, rows, doubtful));
-            Ok(())
-        })?;
-    let (mut lanes, (pivotal, doubtful)): (Vec<_>, (Vec<_>, Vec<_>)) = lanes.into_iter().unzip();
-    let mut doubtful = doubtful.concat();
-    if let Some(pivotal) = pivotal.into_iter().flatten().reduce(Projected::joined) {
+    let sweep = Sweep::new(summary, spectrum, request);
+    let affordable = problem.job.refittable_rows(summary.shape.targets * request.alphas.len());
+    let threshold = if affordable > spectrum.rank() { SMALL_PIVOTAL } else { PIVOTAL };
+    let judge = Judge::new(&sweep, alpha, problem.job.scoring_tolerance());
+    let start = || (sweep.lane(), Vec::new());
+    let lanes = spectrum.fold_rows(summary, sweep.work(), start, |(lane, pivotal), rows| {
+        pivotal.extend(judge.score_ordinary(lane, rows, threshold));
+        Ok(())
+    })?;
+    let (mut lanes, pivotal): (Vec<_>, Vec<_>) = lanes.into_iter().unzip();
+    let mut refits = Vec::new();
+    if let Some(rows) = pivotal.into_iter().flatten().reduce(Projected::joined) {
         let lane = &mut lanes[0];
-        recompute(problem, &sweep, lane, &pivotal)?;
-        doubtful.extend(scorer.pivotal(lane, &pivotal, spectrum.conditioning.hat_noise().powi(2)));
+        if spectrum.is_saturated() {
+            sweep.least_squares(lane, &rows);
+        } else {
+            recompute(summary, &sweep, lane, &rows)?;
+        }
+        let doubts = judge.doubts(lane, &rows, true);
+        let is_affordable =
+            doubts.iter().filter(|&&doubt| doubt != Doubt::None).count() <= affordable;
+        let is_refitted = |i: usize| {
+            summary.shape.rows > 1
+                && (doubts[i] == Doubt::FarOut || (is_affordable && doubts[i] != Doubt::None))
+        };
+        judge.score_pivotal(lane, &rows, |i| !is_refitted(i));
+        for i in (0..doubts.len()).filter(|&i| is_refitted(i)) {
+            let may_be_unpredictable = judge.is_unpredictable(&rows, i, true);
+            match refit(
+                problem,
+                request,
+                rows.source_rows[i],
+                may_be_unpredictable.then_some(spectrum),
+            )? {
+                Some(losses) => refits.push(losses),
+                None => lane.scorer.losses.unscored += 1,
+            }
+        }
     }
-    let refits: Result<Vec<_>> =
-        doubtful.into_iter().map(|row| refit(problem, request, row)).collect();
-    Losses::total(lanes.into_iter().map(Lane::into_losses).chain(refits?))
+    Losses::total(lanes.into_iter().map(Lane::into_losses).chain(refits))
 }
 
 /// The losses of `part`, some of the rows that `problem` was summed from. The other rows are out
-/// of reach, so a pivotal row keeps its plain 1 − h₀ unless that is noise.
+/// of reach, so a pivotal row keeps its plain 1 − h₀, and one that is far out is an error.
 pub(crate) fn leave_one_out_part(
     problem: &Problem<'_>,
     request: Request<'_>,
     part: &Source<'_>,
 ) -> Result<Losses> {
-    let spectrum = problem.scoring_spectrum(0.0)?;
-    let (sweep, directions) =
-        (Sweep::new(problem, spectrum, request), spectrum.directions(problem)?);
-    let scorer = Scorer::without_refits(&sweep);
-    let lanes = problem.centred(part).project(
-        &directions,
+    let (summary, spectrum) = (problem.summary(), problem.scoring_spectrum(0.0)?);
+    let sweep = Sweep::new(summary, spectrum, request);
+    let judge = Judge::new(&sweep, 0.0, FAR_OUT);
+    let score = |lane: &mut Lane<'_>, rows: &Projected| {
+        let Some(rows) = judge.score_ordinary(lane, rows, PIVOTAL) else { return Ok(()) };
+        sweep.least_squares(lane, &rows);
+        if let Some(i) =
+            judge.doubts(lane, &rows, false).iter().position(|&doubt| doubt == Doubt::FarOut)
+        {
+            return Err(Error::FarOut { row: rows.source_rows[i] });
+        }
+        judge.score_pivotal(lane, &rows, |_| true);
+        Ok(())
+    };
+    let lanes = summary.centred(part).project(
+        &*spectrum.directions(summary)?,
         sweep.work(),
         || sweep.lane(),
-        |lane, rows| {
-            if let Some(pivotal) = scorer.ordinary(lane, rows, &mut Vec::new()) {
-                sweep.least_squares(lane, &pivotal);
-                scorer.pivotal(lane, &pivotal, spectrum.conditioning.hat_noise());
-            }
-            Ok(())
-        },
+        score,
     )?;
     Losses::total(lanes.into_iter().map(Lane::into_losses))
 }
 
-/// Sorts rows by how their held-out error must be found.
-struct Scorer<'a> {
-    sweep: &'a Sweep<'a>,
-    /// The 1 − h₀ under which a row is pivotal.
-    pivotal: f64,
-    /// A pivotal row's relative error is that of H over the root of its freedom. Under this much
-    /// freedom it is refitted.
-    doubtful: f64,
+/// How far a pivotal row's held-out error can be trusted.
+#[derive(Clone, Copy, PartialEq)]
+enum Doubt {
+    None,
+    /// It may miss the tolerance at the least α.
+    Digits,
+    FarOut,
 }
 
-impl<'a> Scorer<'a> {
-    fn without_refits(sweep: &'a Sweep<'a>) -> Self {
-        Scorer { sweep, pivotal: PIVOTAL, doubtful: 0.0 }
+/// Sorts rows by how their held-out error must be found.
+struct Judge<'a> {
+    sweep: &'a Sweep<'a>,
+    tolerance: f64,
+    /// The error of an entry of H.
+    noise: f64,
+    /// 1 − f at the least α, and at the middle eigenvalue if that is greater.
+    complements: [Vec<f64>; 2],
+}
+
+impl<'a> Judge<'a> {
+    fn new(sweep: &'a Sweep<'a>, least: f64, tolerance: f64) -> Self {
+        let spectrum = sweep.spectrum;
+        let middle = spectrum.eigenvalues().nth(spectrum.eigenvalues().count() / 2).unwrap_or(0.0);
+        let conditioning = spectrum.conditioning;
+        let noise = if spectrum.is_implicit() {
+            conditioning.error(least)
+        } else {
+            conditioning.image_error()
+        };
+        // Where every row is fitted exactly, errors are ratios that settle below the least eigenvalue.
+        let least = if spectrum.is_saturated() { least.max(spectrum.range().0) } else { least };
+        Judge {
+            sweep,
+            tolerance,
+            noise,
+            complements: [least, middle.max(least)].map(|alpha| spectrum.at(alpha).complement),
+        }
     }
 
-    /// Scores what can be scored at once, and returns the pivotal rows.
-    fn ordinary(
+    /// Scores the rows with 1 − h₀ from `threshold` up, or known to be 0, and returns the others.
+    fn score_ordinary(
         &self,
         lane: &mut Lane<'_>,
         rows: &Projected,
-        doubtful: &mut Vec<usize>,
+        threshold: f64,
     ) -> Option<Projected> {
         self.sweep.least_squares(lane, rows);
-        if self.sweep.spectrum.is_saturated() {
-            doubtful.extend(self.pivotal(lane, rows, f64::INFINITY));
-            return None;
-        }
-        if lane.gaps.iter().all(|&gap| gap >= self.pivotal) {
-            self.sweep.score(lane, rows);
-            return None;
-        }
+        let doubts = self.sweep.spectrum.is_saturated().then(|| self.doubts(lane, rows, true));
+        let is_ordinary = |&i: &usize| {
+            doubts.as_ref().map_or(lane.gaps[i] >= threshold, |all| all[i] == Doubt::None)
+        };
         let (ordinary, pivotal): (Vec<usize>, Vec<usize>) =
-            (0..lane.gaps.len()).partition(|&i| lane.gaps[i] >= self.pivotal);
-        lane.keep(&ordinary);
-        self.sweep.score(lane, &rows.pick(&ordinary));
-        Some(rows.pick(&pivotal))
+            (0..lane.gaps.len()).partition(is_ordinary);
+        self.sweep.score_some(lane, rows, &ordinary);
+        (!pivotal.is_empty()).then(|| rows.pick(&pivotal))
     }
 
-    /// Scores pivotal rows, and returns the source rows of those that need a refit.
-    ///
-    /// A row with 1 − h₀ up to `zero` is fitted exactly by least squares. It is left out if the
-    /// penalty has no hold on that fit, since then no α can predict it.
-    fn pivotal(&self, lane: &mut Lane<'_>, rows: &Projected, zero: f64) -> Vec<usize> {
-        let (spectrum, mut scored, mut doubtful) = (self.sweep.spectrum, Vec::new(), Vec::new());
-        let steepest = largest(spectrum.rates.iter().copied()).max(f64::MIN_POSITIVE);
-        for (i, z) in rows.z.iter_rows().enumerate() {
-            let mut freedom = lane.gaps[i];
-            if freedom <= zero {
+    /// Zeroes the lane's 1 − h₀ and e₀ where they are rounding, and judges each row. 1 − h₀ is
+    /// known to the square of the noise if it has been `recomputed`.
+    fn doubts(&self, lane: &mut Lane<'_>, rows: &Projected, recomputed: bool) -> Vec<Doubt> {
+        let (spectrum, power) = (self.sweep.spectrum, 1 + i32::from(recomputed));
+        let one = |(i, z): (usize, &[f64])| {
+            let is_exact = spectrum.is_saturated()
+                || lane.gaps[i] <= spectrum.conditioning.hat_noise().powi(power);
+            if is_exact {
                 lane.gaps[i] = 0.0;
                 lane.residuals.row_mut(i).fill(0.0);
-                if rows.weights[i] * self.hold(z) <= spectrum.conditioning.hat_noise().powi(2) {
-                    lane.tally.losses.unscored += 1;
-                    continue;
+            }
+            if self.is_unpredictable(rows, i, is_exact) {
+                return Doubt::Digits;
+            }
+            let squares = times(z, z);
+            let [least, middle] = self
+                .complements
+                .each_ref()
+                .map(|shares| lane.gaps[i] + rows.weights[i] * dot(&squares, shares));
+            // The relative error of e/(1 − h), where 1 − h is `gap`.
+            let error = |gap: f64| self.noise / if recomputed { gap.sqrt() } else { gap };
+            let may_be_inexact = is_exact && !spectrum.is_saturated();
+            match () {
+                () if squares.is_empty() => Doubt::Digits,
+                () if error(middle) > FAR_OUT
+                    || (may_be_inexact && self.noise > INEXACT * middle) =>
+                {
+                    Doubt::FarOut
                 }
-                let terms = z.iter().zip(&spectrum.rates).map(|(z, rate)| z * z * rate);
-                freedom = rows.weights[i] * terms.sum::<f64>() / steepest;
+                () if error(least) > self.tolerance
+                    || (may_be_inexact && self.noise > INEXACT * least) =>
+                {
+                    Doubt::Digits
+                }
+                () => Doubt::None,
             }
-            if freedom < self.doubtful {
-                doubtful.push(rows.source_rows[i]);
-            } else {
-                scored.push(i);
-            }
-        }
-        if scored.len() == rows.weights.len() {
-            self.sweep.score(lane, rows);
-        } else {
-            lane.keep(&scored);
-            self.sweep.score(lane, &rows.pick(&scored));
-        }
-        doubtful
+        };
+        rows.z.iter_rows().enumerate().map(one).collect()
     }
 
-    /// The part of a row's leverage that a penalty can take away.
-    fn hold(&self, z: &[f64]) -> f64 {
-        let (spectrum, share) = (self.sweep.spectrum, self.sweep.spectrum.weight.recip());
-        let slopes: f64 =
-            z.iter().zip(&spectrum.rates).map(|(z, &rate)| f64::from(rate > 0.0) * z * z).sum();
-        if !self.sweep.is_pinned() {
-            return slopes;
+    /// Whether row `i`, if it `is_exact`ly fitted, is so without any part that a penalty holds.
+    fn is_unpredictable(&self, rows: &Projected, i: usize, is_exact: bool) -> bool {
+        let (spectrum, z, share) =
+            (self.sweep.spectrum, rows.z.row(i), self.sweep.spectrum.weight.recip());
+        let mut held: f64 = z
+            .iter()
+            .zip(&spectrum.inverse_values)
+            .map(|(z, &mu)| f64::from(mu > 0.0) * z * z)
+            .sum();
+        if self.sweep.has_intercept_update() {
+            held += (share - dot(z, &spectrum.means)).powi(2)
+                / (share + dot(&spectrum.means, &spectrum.means));
         }
-        slopes
-            + (share - dot(z, &spectrum.means)).powi(2)
-                / (share + dot(&spectrum.means, &spectrum.means))
+        is_exact && rows.weights[i] * held <= spectrum.conditioning.hat_noise().powi(2)
+    }
+
+    /// Scores the judged rows that are `wanted`, and counts those that no α can predict.
+    fn score_pivotal(&self, lane: &mut Lane<'_>, rows: &Projected, wanted: impl Fn(usize) -> bool) {
+        let is_scored = |&i: &usize| !self.is_unpredictable(rows, i, lane.gaps[i] == 0.0);
+        let (scored, unscored): (Vec<usize>, Vec<usize>) =
+            (0..lane.gaps.len()).filter(|&i| wanted(i)).partition(is_scored);
+        lane.scorer.losses.unscored += unscored.len();
+        self.sweep.score_some(lane, rows, &scored);
     }
 }
 
-/// The losses of one row, from a fit to the others with the same penalties.
-fn refit(problem: &Problem<'_>, request: Request<'_>, row: usize) -> Result<Losses> {
-    let source = problem.rows("leave-one-out")?.source;
-    let others = source.subset(move |other| f64::from(other != row))?;
-    let moments = Moments::scan(&problem.context, &others, problem.shape().gram_depth())?;
-    let factors = Some(problem.penalties().to_vec());
-    let objective = Objective { intercept: problem.intercept, factors, ..Objective::default() };
-    let mut training = Problem::new(problem.context.clone(), &objective, Some(others), moments)?;
-    training.polish = false;
-    let solutions =
-        training.solve_checked(&Auto, &Case::grid(problem.shape().targets, request.alphas))?;
+/// The losses of one row, from a fit to the others with the same penalties. `None` if the others
+/// lack an unpenalised direction that `whole` has.
+fn refit(
+    problem: &Problem<'_>,
+    request: Request<'_>,
+    row: usize,
+    whole: Option<&Spectrum>,
+) -> Result<Option<Losses>> {
+    let (summary, shape) = (problem.summary(), problem.shape());
+    let source = summary.rows("leave-one-out")?.source;
+    let others = Summary::scan(
+        &summary.context,
+        source.subset(move |other| f64::from(other != row))?,
+        shape.gram_depth(),
+    )?;
+    let training = Problem::new(
+        Objective { summary: others.into(), ..problem.objective.clone() },
+        Purpose::Fold(shape),
+    );
+    if let Some(whole) = whole
+        && training.scoring_spectrum(f64::MAX)?.unpenalised() < whole.unpenalised()
+    {
+        return Ok(None);
+    }
+    let solutions = training.solve_checked(&Auto, &Case::grid(shape.targets, request.alphas))?;
     let held_out = source.subset(move |other| f64::from(other == row))?;
-    score_solutions(&training, &held_out, &solutions, request)
+    score_solutions(training.summary(), &held_out, &solutions, request).map(Some)
 }
 
 /// Sets the lane's 1 − h₀ and e₀ for `pivotal` from a second pass.
 fn recompute(
-    problem: &Problem<'_>,
+    summary: &Summary<'_>,
     sweep: &Sweep<'_>,
     lane: &mut Lane<'_>,
     pivotal: &Projected,
 ) -> Result<()> {
-    let (spectrum, serial) = (sweep.spectrum, problem.context.serial());
+    let (spectrum, serial) = (sweep.spectrum, summary.context.serial());
     let (count, targets) = (pivotal.weights.len(), pivotal.y.cols());
     let start = || (sweep.lane(), vec![0.0; count], Mat::zeros(count, targets));
     let work = (2 * count * (spectrum.rank() + targets), count);
-    let parts = spectrum.fold_rows(problem, work, start, |(lane, squares, pulls), rows| {
+    let parts = spectrum.fold_rows(summary, work, start, |(lane, squares, products), rows| {
         sweep.least_squares(lane, rows);
         let mut hat = serial.product(pivotal.z.view(), rows.z.view().t());
         for (i, squares) in squares.iter_mut().enumerate() {
@@ -211,7 +281,7 @@ fn recompute(
             }
         }
         add_scaled(
-            pulls.as_mut_slice(),
+            products.as_mut_slice(),
             1.0,
             serial.product(hat.view(), lane.residuals.view()).as_slice(),
         );

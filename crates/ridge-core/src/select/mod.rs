@@ -1,28 +1,25 @@
 //! Setting the penalty: from its other spellings, or by a criterion over a grid.
 
+mod choice;
 mod curve;
 mod folds;
 mod grid;
-mod held_out;
 mod kfold;
 mod leave_one_out;
-mod losses;
 mod penalty;
+mod search;
 mod spectral;
 mod sweep;
 
-pub use curve::Selection;
-pub(crate) use curve::{Choice, Curve, choose};
+pub use choice::Selection;
+pub(crate) use choice::{Choice, choose};
+pub(crate) use curve::Curve;
 pub use folds::{Folds, Split};
 pub use grid::Grid;
-pub use held_out::HeldOut;
-pub(crate) use held_out::{Request, Watch};
-pub(crate) use kfold::{Validation, score_solutions};
+pub(crate) use kfold::Validation;
 pub(crate) use leave_one_out::{leave_one_out, leave_one_out_part};
-pub(crate) use losses::r2;
-pub use losses::{Losses, Score};
 pub use penalty::Penalty;
-pub(crate) use spectral::{evidence, evidence_peak, gcv};
+pub(crate) use spectral::{evidence, gcv};
 
 /// What chooses α from a grid.
 #[derive(Clone, Debug)]

@@ -1,8 +1,9 @@
 //! The spellings of a fixed penalty, and the one place where they become α.
 
+use crate::cause::Setting;
 use crate::error::{Error, Result, non_negative, positive, same_size};
-use crate::problem::Problem;
-use crate::spectrum::Spectrum;
+use crate::factor::Spectrum;
+use crate::solve::Problem;
 
 /// A fixed penalty, in any of its usual spellings. n is the sum of the weights.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,11 +58,11 @@ impl Penalty {
     /// α for each target.
     pub(crate) fn alphas(&self, problem: &Problem<'_>) -> Result<Vec<f64>> {
         let targets = problem.shape().targets;
-        let spectrum = || problem.spectrum(problem.tolerance, 0.0);
+        let spectrum = || problem.spectrum(problem.job.tolerance(), 0.0);
         let alpha = match *self {
             Penalty::Alpha(alpha) => alpha,
             Penalty::Alphas(ref alphas) => return Ok(alphas.clone()),
-            Penalty::Lambda(lambda) => lambda * problem.moments.weight,
+            Penalty::Lambda(lambda) => lambda * problem.summary().moments.weight,
             Penalty::Prior { noise_variance, prior_variance } => noise_variance / prior_variance,
             Penalty::Df(df) => alpha_for_df(spectrum()?, df)?,
             Penalty::MaxNorm(norm) => {
@@ -85,7 +86,7 @@ fn alpha_for_df(spectrum: &Spectrum, df: f64) -> Result<f64> {
     if df > most || df <= least + ROUNDING {
         let requirement =
             format!("above {least:.0}, the unpenalised columns, and at most {most:.0}, the rank");
-        return Err(Error::parameter("df", df, requirement));
+        return Err(Error::parameter(Setting::Df, df, requirement));
     }
     Ok(falls_to(spectrum, df, |alpha| spectrum.at(alpha).df()))
 }
@@ -93,10 +94,7 @@ fn alpha_for_df(spectrum: &Spectrum, df: f64) -> Result<f64> {
 /// Values of α beyond which nothing changes in `f64`.
 fn bracket(spectrum: &Spectrum) -> (f64, f64) {
     let (low, high) = spectrum.range();
-    (
-        (low * 1e-40).max(f64::MIN_POSITIVE),
-        (high.max(spectrum.mean_eigenvalue()) * 1e100).min(1e300),
-    )
+    ((low * 1e-40).max(f64::MIN_POSITIVE), (high * 1e100).min(1e300))
 }
 
 /// The least α at which the falling function `value` is at most `goal`, by bisection of ln α.

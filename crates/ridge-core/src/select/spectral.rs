@@ -1,11 +1,12 @@
 //! The criteria that are functions of the spectrum alone.
 
-use super::{Curve, Score, r2};
+use super::Curve;
 use crate::error::Result;
+use crate::factor::Shrinkage;
 use crate::linalg::Mat;
 use crate::linalg::vector::smallest;
-use crate::problem::Problem;
-use crate::spectrum::Shrinkage;
+use crate::score::{Score, r2};
+use crate::solve::Problem;
 
 /// `value` for every target (rows) and α (columns).
 fn tabulate(
@@ -20,26 +21,23 @@ fn tabulate(
         Ok((0..targets).map(|target| value(&at, target)).collect::<Vec<_>>())
     };
     let flops = 200 * alphas.len() * targets * spectrum.rank();
-    Ok(Mat::from_rows(targets, problem.context.threads.map(alphas, flops, column)?).transposed())
+    Ok(Mat::from_rows(targets, problem.summary().context.threads.map(alphas, flops, column)?)
+        .transposed())
 }
 
 pub(crate) fn gcv(problem: &Problem<'_>, alphas: &[f64], score: Score) -> Result<Curve> {
     let mse = tabulate(problem, alphas, |at, target| at.gcv(target))?;
     let value = |target: usize, a: usize| match score {
-        Score::R2 => r2(mse[(target, a)], problem.target_variance(target)),
+        Score::R2 => r2(mse[(target, a)], problem.summary().target_variance(target)),
         _ => mse[(target, a)],
     };
-    Ok(Curve::without_errors(
-        Mat::from_fn(mse.rows(), mse.cols(), value),
-        mse,
-        score.higher_is_better(),
-    ))
+    Ok(Curve::new(alphas, Some(score), Mat::from_fn(mse.rows(), mse.cols(), value), mse))
 }
 
 pub(crate) fn evidence(problem: &Problem<'_>, alphas: &[f64]) -> Result<Curve> {
     let scores = tabulate(problem, alphas, |at, target| at.log_evidence(target))?;
     let mse = Mat::from_fn(scores.rows(), scores.cols(), |_, _| f64::NAN);
-    Ok(Curve::without_errors(scores, mse, true))
+    Ok(Curve::new(alphas, None, scores, mse))
 }
 
 /// The α between `low` and `high` at which the summed evidence peaks, by golden section.

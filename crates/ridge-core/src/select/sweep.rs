@@ -4,20 +4,21 @@
 //! shrinkage adds, so nothing cancels as α → 0:
 //!
 //! ```text
-//! e     = e₀ + Σ z·fit·lost + u·force
-//! 1 − h = (1 − h₀) + w Σ z²·lost + w·u²·stiffness
-//! u     = 1/n − Σ z·m·kept                          (only when the intercept is not free)
+//! e     = e₀ + Σ z·fit·(1 − f) + u·ν
+//! 1 − h = (1 − h₀) + w Σ z²·(1 − f) + w·u²·gain
+//! u     = 1/n − Σ z·m·f                             (only when the intercept is not free)
 //! ```
+//!
+//! Here f is the filter factor, and u is how a row's fit responds to the multiplier ν.
 
-use super::held_out::Tally;
-use super::{Losses, Request};
-use crate::context::Context;
+use crate::design::Projected;
+use crate::factor::Spectrum;
+use crate::linalg::Context;
 use crate::linalg::Mat;
 use crate::linalg::low_rank::low_rank;
-use crate::linalg::vector::{dot, norm, scale, simd, times};
-use crate::pass::Projected;
-use crate::problem::Problem;
-use crate::spectrum::Spectrum;
+use crate::linalg::vector::{dot, norm, pick, scale, simd, times};
+use crate::score::{Losses, Request, Scorer};
+use crate::summary::Summary;
 
 /// Targets share a product until it has this many columns.
 const PRODUCT_WIDTH: usize = 192;
@@ -27,25 +28,25 @@ pub(super) struct Sweep<'a> {
     context: Context,
     request: Request<'a>,
     /// A row for each direction, and a column for each α.
-    lost: Mat,
-    /// C and Q with `lost` = QC, when targets are many. Shrinkage is a smooth function of α, so
+    complement: Mat,
+    /// C and Q with `complement` = QC, when targets are many. Shrinkage is a smooth function of α, so
     /// a few of its columns give the rest.
     thin: Option<(Mat, Mat)>,
     /// `None` for a free intercept.
-    pinned: Option<Pinned>,
+    updates: Option<Updates>,
 }
 
-struct Pinned {
-    /// −m·kept, shaped as `lost`.
-    levers: Mat,
-    stiffness: Vec<f64>,
+struct Updates {
+    /// −m·f, shaped as `complement`.
+    responses: Mat,
+    gains: Vec<f64>,
     /// A row for each target, and a column for each α.
-    forces: Mat,
+    multipliers: Mat,
 }
 
 /// One thread's sums and buffers.
 pub(super) struct Lane<'a> {
-    pub tally: Tally<'a>,
+    pub scorer: Scorer<'a>,
     /// e₀, a column for each target.
     pub residuals: Mat,
     /// 1 − h₀.
@@ -54,77 +55,86 @@ pub(super) struct Lane<'a> {
     products: Mat,
     /// 1/(1 − h) and u, a column for each α.
     inflation: Mat,
-    levers: Mat,
+    responses: Mat,
     errors: Mat,
 }
 
 impl<'a> Sweep<'a> {
-    pub fn new(problem: &Problem<'_>, spectrum: &'a Spectrum, request: Request<'a>) -> Self {
+    pub fn new(summary: &Summary<'_>, spectrum: &'a Spectrum, request: Request<'a>) -> Self {
         let all: Vec<_> = request.alphas.iter().map(|&alpha| spectrum.at(alpha)).collect();
         let (rank, count) = (spectrum.rank(), all.len());
-        let pinned = all.iter().any(|at| at.stiffness > 0.0).then(|| Pinned {
-            levers: Mat::from_fn(rank, count, |k, a| -spectrum.means[k] * all[a].kept[k]),
-            stiffness: all.iter().map(|at| at.stiffness).collect(),
-            forces: Mat::from_fn(spectrum.fits.rows(), count, |target, a| all[a].force(target)),
+        let updates = all.iter().any(|at| at.update.gain > 0.0).then(|| Updates {
+            responses: Mat::from_fn(rank, count, |k, a| -spectrum.means[k] * all[a].filter[k]),
+            gains: all.iter().map(|at| at.update.gain).collect(),
+            multipliers: Mat::from_fn(spectrum.least_squares.rows(), count, |target, a| {
+                all[a].multiplier(target)
+            }),
         });
-        let lost = Mat::from_fn(rank, count, |k, a| all[a].lost[k]);
-        Sweep { pinned, ..Sweep::with(problem, spectrum, request, lost) }
+        let complement = Mat::from_fn(rank, count, |k, a| all[a].complement[k]);
+        Sweep { updates, ..Sweep::with(summary, spectrum, request, complement) }
     }
 
     fn with(
-        problem: &Problem<'_>,
+        summary: &Summary<'_>,
         spectrum: &'a Spectrum,
         request: Request<'a>,
-        lost: Mat,
+        complement: Mat,
     ) -> Self {
-        let (rank, alphas) = (lost.rows(), lost.cols());
-        let large =
-            spectrum.fits.rows() > 1 && rank * spectrum.count * spectrum.fits.rows() > 1_000_000;
+        let (rank, alphas) = (complement.rows(), complement.cols());
+        let large = spectrum.least_squares.rows() > 1
+            && rank * spectrum.count * spectrum.least_squares.rows() > 1_000_000;
         let break_even = rank * alphas / (rank + alphas);
-        let thin = large.then(|| low_rank(lost.transposed(), break_even * 4 / 5)).flatten();
+        let thin = large.then(|| low_rank(complement.transposed(), break_even * 4 / 5)).flatten();
         let thin = thin.map(|(mixes, basis)| (mixes, basis.transposed()));
-        Sweep { spectrum, context: problem.context.serial(), request, lost, thin, pinned: None }
+        Sweep {
+            spectrum,
+            context: summary.context.serial(),
+            request,
+            complement,
+            thin,
+            updates: None,
+        }
     }
 
-    /// For rows that the spectrum has not seen, and a free intercept: e = y − Σ z·fit·kept.
+    /// For rows that the spectrum has not seen, and a free intercept: e = y − Σ z·fit·f.
     pub fn for_other_rows(
-        problem: &Problem<'_>,
+        summary: &Summary<'_>,
         spectrum: &'a Spectrum,
         request: Request<'a>,
     ) -> Self {
-        let kept = request.alphas.iter().map(|&alpha| spectrum.at(alpha).kept);
-        let mut lost = Mat::from_rows(spectrum.rank(), kept).transposed();
-        scale(lost.as_mut_slice(), -1.0);
-        Sweep::with(problem, spectrum, request, lost)
+        let filter = request.alphas.iter().map(|&alpha| spectrum.at(alpha).filter);
+        let mut complement = Mat::from_rows(spectrum.rank(), filter).transposed();
+        scale(complement.as_mut_slice(), -1.0);
+        Sweep::with(summary, spectrum, request, complement)
     }
 
-    /// Tallies the errors of such rows.
+    /// Adds up the errors of such rows.
     pub fn score_other_rows(&self, lane: &mut Lane<'_>, rows: &Projected) {
         lane.residuals.clone_from(&rows.y);
-        lane.inflation.reshape(rows.weights.len(), self.lost.cols());
+        lane.inflation.reshape(rows.weights.len(), self.complement.cols());
         lane.inflation.as_mut_slice().fill(1.0);
-        self.tally(lane, rows);
+        self.add_errors(lane, rows);
     }
 
-    pub fn is_pinned(&self) -> bool {
-        self.pinned.is_some()
+    pub fn has_intercept_update(&self) -> bool {
+        self.updates.is_some()
     }
 
     /// The flops for one row, and the columns of the widest buffer.
     pub fn work(&self) -> (usize, usize) {
-        let (targets, alphas) = (self.spectrum.fits.rows(), self.lost.cols());
+        let (targets, alphas) = (self.spectrum.least_squares.rows(), self.complement.cols());
         ((2 * self.spectrum.rank() + 30) * (targets + 1) * alphas, alphas)
     }
 
     pub fn lane(&self) -> Lane<'a> {
-        let [residuals, scaled, products, inflation, levers, errors] = Default::default();
-        let tally = Tally::new(self.request, &self.spectrum.target_means);
-        Lane { tally, residuals, gaps: Vec::new(), scaled, products, inflation, levers, errors }
+        let [residuals, scaled, products, inflation, responses, errors] = Default::default();
+        let scorer = Scorer::new(self.request, &self.spectrum.target_means);
+        Lane { scorer, residuals, gaps: Vec::new(), scaled, products, inflation, responses, errors }
     }
 
     /// Sets the lane's e₀ and 1 − h₀ by their plain formulas.
     pub fn least_squares(&self, lane: &mut Lane<'_>, rows: &Projected) {
-        let (fits, share) = (&self.spectrum.fits, self.spectrum.weight.recip());
+        let (fits, share) = (&self.spectrum.least_squares, self.spectrum.weight.recip());
         if fits.rows() > 2 {
             self.context.product_into(&mut lane.residuals, rows.z.view(), fits.view().t());
         }
@@ -147,40 +157,54 @@ impl<'a> Sweep<'a> {
         );
     }
 
-    /// Tallies e/(1 − h), from the lane's e₀ and 1 − h₀.
-    pub fn score(&self, lane: &mut Lane<'_>, rows: &Projected) {
-        if rows.weights.is_empty() {
-            return;
+    /// Adds up e/(1 − h), from the lane's e₀ and 1 − h₀, for `some` of the rows.
+    pub fn score_some(&self, lane: &mut Lane<'_>, rows: &Projected, some: &[usize]) {
+        if some.len() == rows.weights.len() && !some.is_empty() {
+            return self.score(lane, rows);
         }
-        if let Some(pinned) = &self.pinned {
-            self.context.product_into(&mut lane.levers, rows.z.view(), pinned.levers.view());
-            lane.levers.as_mut_slice().iter_mut().for_each(|u| *u += self.spectrum.weight.recip());
-            self.anchor(lane, rows);
+        let (residuals, gaps) =
+            (std::mem::take(&mut lane.residuals), std::mem::take(&mut lane.gaps));
+        for part in some.chunks(512) {
+            (lane.residuals, lane.gaps) = (residuals.pick_rows(part), pick(&gaps, part));
+            self.score(lane, &rows.pick(part));
+        }
+    }
+
+    fn score(&self, lane: &mut Lane<'_>, rows: &Projected) {
+        if let Some(updates) = &self.updates {
+            self.context.product_into(&mut lane.responses, rows.z.view(), updates.responses.view());
+            lane.responses
+                .as_mut_slice()
+                .iter_mut()
+                .for_each(|u| *u += self.spectrum.weight.recip());
+            self.take_exact_responses(lane, rows);
         }
         self.inflate(lane, rows);
-        self.tally(lane, rows);
+        self.add_errors(lane, rows);
     }
 
     /// Where least squares fits a row exactly with or without an intercept, u vanishes with α too,
-    /// so it is taken as Σ z·m·lost.
-    fn anchor(&self, lane: &mut Lane<'_>, rows: &Projected) {
+    /// so it is taken as Σ z·m·(1 − f).
+    fn take_exact_responses(&self, lane: &mut Lane<'_>, rows: &Projected) {
         let (means, share) = (&self.spectrum.means, self.spectrum.weight.recip());
         let noise = self.spectrum.conditioning.hat_noise();
         for (i, z) in rows.z.iter_rows().enumerate().filter(|&(i, _)| lane.gaps[i] == 0.0) {
             if (share - dot(z, means)).abs() <= noise * (share + norm(z) * norm(means)) {
                 let terms = Mat::from_rows(z.len(), [times(z, means)]);
-                let levers = self.context.product(terms.view(), self.lost.view());
-                lane.levers.row_mut(i).copy_from_slice(levers.as_slice());
+                let responses = self.context.product(terms.view(), self.complement.view());
+                lane.responses.row_mut(i).copy_from_slice(responses.as_slice());
             }
         }
     }
 
-    fn tally(&self, lane: &mut Lane<'_>, rows: &Projected) {
-        let (fits, shrinkage) =
-            (&self.spectrum.fits, self.thin.as_ref().map_or(&self.lost, |thin| &thin.1));
+    fn add_errors(&self, lane: &mut Lane<'_>, rows: &Projected) {
+        let (fits, shrinkage) = (
+            &self.spectrum.least_squares,
+            self.thin.as_ref().map_or(&self.complement, |thin| &thin.1),
+        );
         let (rank, width) = (shrinkage.rows(), shrinkage.cols());
         let together = (PRODUCT_WIDTH / width.max(1)).max(1);
-        lane.tally.begin(rows);
+        lane.scorer.begin(rows);
         for first in (0..fits.rows()).step_by(together) {
             let count = together.min(fits.rows() - first);
             lane.scaled.reshape(rank, count * width);
@@ -193,7 +217,7 @@ impl<'a> Sweep<'a> {
                             let fit = fits[(first + t, k)];
                             out.iter_mut()
                                 .zip(shrinkage.row(k))
-                                .for_each(|(out, lost)| *out = fit * lost);
+                                .for_each(|(out, complement)| *out = fit * complement);
                         }
                     }
                 },
@@ -212,14 +236,14 @@ impl<'a> Sweep<'a> {
                     }
                 }
                 self.complete(lane, first + t);
-                lane.tally.add(rows, &lane.errors, (first + t) * self.lost.cols());
+                lane.scorer.add(rows, &lane.errors, (first + t) * self.complement.cols());
             }
         }
-        lane.tally.end(rows);
+        lane.scorer.end(rows);
     }
 
     fn inflate(&self, lane: &mut Lane<'_>, rows: &Projected) {
-        let Lane { scaled, inflation, levers, gaps, .. } = lane;
+        let Lane { scaled, inflation, responses, gaps, .. } = lane;
         scaled.reshape(rows.z.rows(), rows.z.cols());
         simd(
             #[inline(always)]
@@ -231,15 +255,15 @@ impl<'a> Sweep<'a> {
                     .for_each(|(out, z)| *out = z * z)
             },
         );
-        self.context.product_into(inflation, scaled.view(), self.lost.view());
+        self.context.product_into(inflation, scaled.view(), self.complement.view());
         simd(
             #[inline(always)]
             || {
                 for (i, (gap, weight)) in gaps.iter().zip(&rows.weights).enumerate() {
                     let row = inflation.row_mut(i);
-                    if let Some(pinned) = &self.pinned {
-                        let terms = row.iter_mut().zip(levers.row(i)).zip(&pinned.stiffness);
-                        terms.for_each(|((sum, u), stiffness)| *sum += u * u * stiffness);
+                    if let Some(updates) = &self.updates {
+                        let terms = row.iter_mut().zip(responses.row(i)).zip(&updates.gains);
+                        terms.for_each(|((sum, u), gains)| *sum += u * u * gains);
                     }
                     row.iter_mut().for_each(|sum| *sum = 1.0 / (gap + weight * *sum));
                 }
@@ -247,18 +271,20 @@ impl<'a> Sweep<'a> {
         );
     }
 
-    /// Turns Σ z·fit·lost, in the lane's errors, into the held-out error.
+    /// Turns Σ z·fit·(1 − f), in the lane's errors, into the held-out error.
     fn complete(&self, lane: &mut Lane<'_>, target: usize) {
-        let Lane { inflation, levers, errors, residuals, .. } = lane;
+        let Lane { inflation, responses, errors, residuals, .. } = lane;
         simd(
             #[inline(always)]
             || {
                 for i in 0..errors.rows() {
                     let (row, residual) = (errors.row_mut(i), residuals[(i, target)]);
-                    if let Some(pinned) = &self.pinned {
-                        let terms =
-                            row.iter_mut().zip(levers.row(i)).zip(pinned.forces.row(target));
-                        terms.for_each(|((error, u), force)| *error += u * force);
+                    if let Some(updates) = &self.updates {
+                        let terms = row
+                            .iter_mut()
+                            .zip(responses.row(i))
+                            .zip(updates.multipliers.row(target));
+                        terms.for_each(|((error, u), multiplier)| *error += u * multiplier);
                     }
                     row.iter_mut()
                         .zip(inflation.row(i))
@@ -270,13 +296,7 @@ impl<'a> Sweep<'a> {
 }
 
 impl Lane<'_> {
-    /// Keeps e₀ and 1 − h₀ for these rows only.
-    pub fn keep(&mut self, rows: &[usize]) {
-        self.residuals = self.residuals.pick_rows(rows);
-        self.gaps = rows.iter().map(|&i| self.gaps[i]).collect();
-    }
-
     pub fn into_losses(self) -> Losses {
-        self.tally.losses
+        self.scorer.losses
     }
 }

@@ -1,12 +1,12 @@
 //! How closely a fit follows its training rows, and how much freedom that took.
 
+use crate::design::Source;
 use crate::error::{Error, Result, non_negative};
 use crate::fit::{Analysis, Model};
 use crate::linalg::vector::dot;
-use crate::pass::Source;
-use crate::problem::{Intercept, Problem};
-use crate::select::{Request, Score, r2, score_solutions};
-use crate::solver::Solution;
+use crate::objective::Intercept;
+use crate::score::{Request, Score, r2, score_solutions};
+use crate::solve::{Problem, Solution};
 
 impl Analysis<'_> {
     /// The training rows' weighted mean squared error, for each target.
@@ -51,27 +51,27 @@ impl Analysis<'_> {
     }
 
     pub(super) fn mean_weight(&self) -> f64 {
-        self.problem.moments.weight / self.problem.moments.count as f64
+        self.summary().moments.weight / self.summary().moments.count as f64
     }
 
-    /// The diagonal of the hat matrix, intercept included: how far each row pulls its own fit.
+    /// The diagonal of the hat matrix, intercept included: how far each row moves its own fit.
     /// A row of weight 0 has leverage 0.
     pub fn leverages(&self, target: usize) -> Result<Vec<f64>> {
-        let (problem, alpha) = (&self.problem, self.alpha(target)?);
-        let mut leverages = vec![0.0; problem.rows("leverage")?.source.all_rows()];
+        let (summary, alpha) = (self.summary(), self.alpha(target)?);
+        let mut leverages = vec![0.0; summary.rows("leverage")?.source.all_rows()];
         let spectrum = self.spectrum("leverage", alpha)?;
         let (at, share) = (spectrum.at(alpha), spectrum.weight.recip());
         let lanes =
-            spectrum.fold_rows(problem, (30 * spectrum.rank(), 0), Vec::new, |found, rows| {
+            spectrum.fold_rows(summary, (30 * spectrum.rank(), 0), Vec::new, |found, rows| {
                 let mut shrunk = vec![0.0; spectrum.rank()];
                 for (i, z) in rows.z.iter_rows().enumerate() {
                     shrunk
                         .iter_mut()
                         .zip(z)
-                        .zip(&at.kept)
-                        .for_each(|((out, z), kept)| *out = z * kept);
-                    let lever = share - dot(&shrunk, &spectrum.means);
-                    let leverage = share + dot(&shrunk, z) - lever * lever * at.stiffness;
+                        .zip(&at.filter)
+                        .for_each(|((out, z), filter)| *out = z * filter);
+                    let response = share - dot(&shrunk, &spectrum.means);
+                    let leverage = share + dot(&shrunk, z) - response * response * at.update.gain;
                     found.push((rows.source_rows[i], (rows.weights[i] * leverage).clamp(0.0, 1.0)));
                 }
                 Ok(())
@@ -82,10 +82,10 @@ impl Analysis<'_> {
 }
 
 fn mean_residual(problem: &Problem<'_>, model: &Model, target: usize) -> f64 {
-    match problem.intercept {
+    match problem.objective.intercept {
         // The intercept's own rounding would be all that the formula shows.
         Intercept::Free => 0.0,
-        _ => problem.moments.centre.misfit(
+        _ => problem.summary().moments.centre.misfit(
             target,
             model.intercepts[target],
             model.coefficients.row(target),
@@ -97,9 +97,13 @@ fn mean_residual(problem: &Problem<'_>, model: &Model, target: usize) -> f64 {
 pub(super) fn training_mse(problem: &Problem<'_>, model: &Model) -> Result<Vec<f64>> {
     let fits =
         (0..model.intercepts.len()).map(|target| (target, mean_residual(problem, model, target)));
-    match problem.moments.squared_errors(&problem.context, &model.coefficients, fits) {
-        Some(sums) => Ok(sums.iter().map(|sum| sum / problem.moments.weight).collect()),
-        None => mse_on(problem, model, problem.rows("the training error")?.source),
+    match problem.summary().moments.squared_errors(
+        &problem.summary().context,
+        &model.coefficients,
+        fits,
+    ) {
+        Some(sums) => Ok(sums.iter().map(|sum| sum / problem.summary().moments.weight).collect()),
+        None => mse_on(problem, model, problem.summary().rows("the training error")?.source),
     }
 }
 
@@ -114,6 +118,6 @@ pub(super) fn mse_on(problem: &Problem<'_>, model: &Model, rows: &Source<'_>) ->
     };
     let solutions: Vec<_> = (0..model.intercepts.len()).map(solution).collect();
     let request = Request { alphas: &model.alphas[..1], score: Score::Mse, watch: None };
-    let losses = score_solutions(problem, rows, &solutions, request)?;
-    Ok((0..solutions.len()).map(|target| losses.mse(target, 0)).collect())
+    let losses = score_solutions(problem.summary(), rows, &solutions, request)?;
+    Ok((0..solutions.len()).map(|target| losses.score(Score::Mse, target)).collect())
 }

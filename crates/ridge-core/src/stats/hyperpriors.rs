@@ -4,11 +4,12 @@ use std::f64::consts::TAU;
 
 use super::Posterior;
 use crate::data::Rows;
+use crate::design::Source;
 use crate::error::{Error, Result, non_negative, same_size};
 use crate::fit::{Analysis, Model, Ridge};
-use crate::moments::Accumulator;
-use crate::pass::Source;
-use crate::problem::Problem;
+use crate::linalg::Mat;
+use crate::solve::Problem;
+use crate::summary::Accumulator;
 
 /// A gamma prior on a precision.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -89,21 +90,21 @@ impl<B> Ridge<B> {
         total: &Accumulator,
         priors: &Hyperpriors,
     ) -> Result<BayesianFit> {
-        self.iterate(self.settings.problem(None, total.0.clone())?, priors)
+        self.iterate(self.settings.summarised(total.0.clone())?, priors)
     }
 
     fn iterate(&self, problem: Problem<'_>, priors: &Hyperpriors) -> Result<BayesianFit> {
         same_size("targets", 1, problem.shape().targets)?;
         priors.noise.check().and(priors.coefficients.check())?;
         self.settings.require_spectrum(problem.shape(), "a Bayesian fit")?;
-        let n = problem.moments.weight;
-        let guess = (problem.target_variance(0) + f64::EPSILON).recip();
+        let n = problem.summary().moments.weight;
+        let guess = (problem.summary().target_variance(0) + f64::EPSILON).recip();
         let mut noise = priors.noise.start.unwrap_or(guess);
         let mut prior = priors.coefficients.start.unwrap_or(1.0);
         let (mut scores, mut converged, mut last) = (Vec::new(), false, None::<Vec<f64>>);
         let (steps, mut norm) = (priors.max_iterations.max(1), 0.0);
         let alpha = loop {
-            problem.context.threads.check()?;
+            problem.summary().context.threads.check()?;
             let alpha = prior / noise;
             if alpha.is_nan() || alpha < 0.0 {
                 let what = "the precisions have no estimate, as y is constant or the weights sum \
@@ -124,14 +125,15 @@ impl<B> Ridge<B> {
             }
 
             // Unpenalised directions take rows from the noise, but tell nothing about τ².
-            let flat = spectrum.rates.iter().filter(|&&rate| rate == 0.0).count() as f64;
+            let flat = (spectrum.rank() - spectrum.eigenvalues().count()) as f64;
             prior = priors.coefficients.update((at.df() - flat).max(0.0), norm);
             noise = priors.noise.update(n - at.df(), squares);
 
-            let mut coordinates = spectrum.fits.clone();
-            let level = at.apply(coordinates.row_mut(0), spectrum.target_means[0]);
-            let slopes = spectrum.expand(&problem, coordinates)?.into_vec();
-            let beta = spectrum.with_level(slopes, level).0;
+            let (coordinates, level) = at.solve(0);
+            let mut beta = spectrum
+                .expand(problem.summary(), Mat::from_vec(1, spectrum.rank(), coordinates)?)?
+                .into_vec();
+            spectrum.constant.share(level.value, &mut beta);
             let change = |last: Vec<f64>| last.iter().zip(&beta).map(|(a, b)| (a - b).abs()).sum();
             converged = last.map(change).is_some_and(|change: f64| change < priors.tolerance);
             last = Some(beta);

@@ -1,10 +1,11 @@
 //! Training and test error against the number of training rows.
 
 use super::goodness::{mse_on, training_mse};
+use crate::cause::Setting;
 use crate::data::Rows;
+use crate::design::Source;
 use crate::error::{Error, Result};
 use crate::fit::{Ridge, Rule, Settings};
-use crate::pass::Source;
 use crate::select::Penalty;
 
 const FOLDS: usize = 5;
@@ -53,7 +54,7 @@ fn learning_curve(
 ) -> Result<LearningCurve> {
     if !(1..=MAX_POINTS).contains(&points) {
         return Err(Error::parameter(
-            "the number of training sizes",
+            Setting::TrainingSizes,
             points as f64,
             format!("1 to {MAX_POINTS}"),
         ));
@@ -62,7 +63,7 @@ fn learning_curve(
     let count = model.rows;
     if count < FOLDS {
         return Err(Error::parameter(
-            "the number of rows",
+            Setting::Rows,
             count as f64,
             format!("at least {FOLDS}, one for each fold"),
         ));

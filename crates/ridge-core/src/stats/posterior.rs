@@ -2,14 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::context::Threads;
-use crate::data::{Input, Library};
-use crate::error::{Array, Error, Result, non_negative, same_size};
-use crate::fit::Analysis;
+use crate::data::{Features, Input, Library};
+use crate::design::Centre;
+use crate::error::{Array, Error, Result, non_negative, same_size, within_limit};
+use crate::factor::Triangular;
+use crate::fit::{Analysis, Ridge};
 use crate::linalg::Mat;
+use crate::linalg::Threads;
 use crate::linalg::vector::{add_scaled, dot, scale, simd};
-use crate::pass::Centre;
-use crate::solver::Factored;
+use crate::objective::Level;
+use crate::summary::MAX_SIDE;
 
 /// The uncertainty that is left about a model after its data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,7 +32,10 @@ pub struct Posterior {
 impl Posterior {
     /// The standard deviation of a new observation at each row of `x`, noise included.
     pub fn spread<L: Library>(&self, x: &(impl Input<L> + ?Sized)) -> Result<Vec<f64>> {
-        let x = x.features()?;
+        self.spread_on(&x.features()?, &Threads::default())
+    }
+
+    fn spread_on(&self, x: &Features<'_>, threads: &Threads) -> Result<Vec<f64>> {
         for side in
             [x.cols(), self.covariance.rows(), self.covariance.cols(), self.centre_covariance.len()]
         {
@@ -50,46 +55,63 @@ impl Posterior {
             Ok((fit.max(0.0) + self.noise_variance).sqrt())
         };
         let flops = x.rows().saturating_mul(8 * self.covariance.as_slice().len());
-        Threads::default().map(0..x.rows(), flops, one)
+        threads.map(0..x.rows(), flops, one)
     }
 }
 
+impl<B> Ridge<B> {
+    /// As [`Posterior::spread`], with these threads.
+    pub fn spread<L: Library>(
+        &self,
+        posterior: &Posterior,
+        x: &(impl Input<L> + ?Sized),
+    ) -> Result<Vec<f64>> {
+        posterior.spread_on(&x.features()?, &self.settings.context.threads)
+    }
+}
+
+pub(super) const FLAT: Error = Error::Conflict {
+    what: "the posterior is flat along a combination of columns that are dependent and not penalised",
+    remedy: "use a larger penalty",
+};
+
 impl Analysis<'_> {
+    /// σ²: the one that is `given`, or else the estimate.
+    pub(super) fn noise_or(&self, given: Option<f64>, target: usize) -> Result<f64> {
+        given.map_or_else(
+            || self.target_noise(target),
+            |given| non_negative("the noise variance", given),
+        )
+    }
+
     /// The posterior for one target, with a flat prior on whatever is not penalised.
     /// σ² is `noise_variance`, or else [`Analysis::noise_variance`].
     pub fn posterior(&self, target: usize, noise_variance: Option<f64>) -> Result<Posterior> {
-        let (problem, alpha) = (&self.problem, self.alpha(target)?);
+        let (problem, summary, alpha) = (&self.problem, self.summary(), self.alpha(target)?);
+        let (objective, p, weight) =
+            (&problem.objective, summary.shape.features, summary.moments.weight);
         self.settings.require_spectrum(problem.shape(), "the posterior")?;
-        let noise_variance = match noise_variance {
-            Some(variance) => non_negative("the noise variance", variance)?,
-            None => self.target_noise(target)?,
+        within_limit("the side of the covariance matrix", p, MAX_SIDE, "use fewer features")?;
+        let noise_variance = self.noise_or(noise_variance, target)?;
+        let factor = match Triangular::cholesky(objective, alpha, summary.gram()?, false) {
+            Some(factor) if factor.error <= problem.job.scoring_tolerance() => factor,
+            _ => Triangular::qr(objective, alpha)?.ok_or(FLAT)?,
         };
-        let accurate = Factored::cholesky(problem, alpha)?
-            .filter(|factored| factored.error() <= problem.scoring_tolerance());
-        let factored =
-            accurate.map_or_else(|| Factored::qr(problem, alpha), |factored| Ok(Some(factored)))?;
-        let what = "the posterior is flat along a combination of columns that are dependent and not penalised";
-        let factored = factored.ok_or(Error::Conflict { what, remedy: "use a larger penalty" })?;
 
-        let (p, kappa, share) =
-            (problem.shape().features, problem.kappa(alpha), problem.intercept_share(alpha));
-        let mut covariance = factored.inverse_times(Mat::identity(p));
-        let (mut centre_covariance, mut centre_variance) =
-            (vec![0.0; p], share / problem.moments.weight);
-        if kappa > 0.0 {
-            // Sherman–Morrison, for κx̄x̄ᵀ.
-            let lever: Vec<f64> = covariance.iter_rows().map(|row| problem.mean_fit(row)).collect();
-            let stiffness = (kappa.recip() + problem.mean_fit(&lever)).recip();
-            (0..p).for_each(|j| add_scaled(covariance.row_mut(j), -stiffness * lever[j], &lever));
-            // The fit at x̄ moves by (1 − share)·x̄·β, and 1 − share is κ/n.
-            let reach = stiffness / problem.moments.weight;
-            add_scaled(&mut centre_covariance, reach, &lever);
-            centre_variance += reach * problem.mean_fit(&lever) * kappa / problem.moments.weight;
-        }
+        // A unit of ȳ moves β by ν·M⁻¹x̄, and the fit at x̄ by 1 − ν/n.
+        let (mut covariance, mut centre_covariance) =
+            (factor.inverse_times(Mat::identity(p)), vec![0.0; p]);
+        let (response, mut level) = (&factor.mean_response, Level::default());
+        let multiplier = factor.update.apply(1.0, &mut level);
+        (0..response.len())
+            .for_each(|j| add_scaled(covariance.row_mut(j), -multiplier * response[j], response));
+        add_scaled(&mut centre_covariance, multiplier / weight, response);
+        let moved = if response.is_empty() { 0.0 } else { multiplier * summary.mean_fit(response) };
+        let mut centre_variance = (level.value + moved) / weight;
         covariance.mirror_lower();
         // The centre is x̄ rounded, which for large means is a step that counts.
         let centre = problem.feature_means().to_vec();
-        let Centre { origin, offset } = &problem.moments.centre;
+        let Centre { origin, offset } = &summary.moments.centre;
         let step: Vec<f64> = (0..p).map(|j| (centre[j] - origin[j]) - offset[j]).collect();
         centre_variance += 2.0 * dot(&step, &centre_covariance);
         centre_covariance

@@ -2,16 +2,17 @@
 //!
 //! They are linear in the least-squares coordinates and in ȳ, which are uncorrelated, with
 //! variances σ² and σ²/n. A unit of ȳ moves them by some q, and a unit of coordinate k by
-//! keptₖ·(vₖ − mₖq).
+//! fₖ·(vₖ − mₖq), where fₖ is its filter factor.
 
+use super::posterior::FLAT;
 use crate::error::{Result, non_negative, same_size, within_limit};
+use crate::factor::{Shrinkage, Spectrum};
 use crate::fit::Analysis;
 use crate::linalg::Mat;
-use crate::linalg::vector::{add_scaled, dot, scale};
-use crate::moments::MAX_SIDE;
+use crate::linalg::vector::{add_scaled, dot, scale, times};
+use crate::objective::{Intercept, Level};
 use crate::select::Grid;
-
-use crate::spectrum::{Shrinkage, Spectrum};
+use crate::summary::MAX_SIDE;
 
 /// The expected squared distance between the slopes and the true ones, in its two parts.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,23 +48,79 @@ impl Analysis<'_> {
         let side = self.problem.shape().features;
         within_limit("the side of the covariance matrix", side, MAX_SIDE, "use fewer features")?;
         let mut covariance =
-            self.problem.context.gram(self.responses(target, "the covariance")?.view());
+            self.summary().context.gram(self.responses(target, "the covariance")?.view());
         scale(covariance.as_mut_slice(), self.target_noise(target)? * self.mean_weight());
         Ok(covariance)
+    }
+
+    /// The roots of the diagonal of [`Analysis::covariance`], in O(rows × features) memory.
+    pub fn standard_errors(&self, target: usize) -> Result<Vec<f64>> {
+        let unit = self.target_noise(target)? * self.mean_weight();
+        let variances = self.responses(target, "standard errors")?.column_squares();
+        Ok(variances.iter().map(|variance| (unit * variance).sqrt()).collect())
     }
 
     /// For each feature, its coefficient's variance over what least squares would give if the
     /// features were uncorrelated. At α = 0 this is the classic 1/(1 − R²ⱼ).
     pub fn variance_inflation(&self, target: usize) -> Result<Vec<f64>> {
-        let mut factors = vec![0.0; self.problem.shape().features];
-        for response in self.responses(target, "variance inflation")?.iter_rows() {
-            let terms = response[1..].iter().zip(self.problem.squares());
-            factors
-                .iter_mut()
-                .zip(terms)
-                .for_each(|(factor, (r, square))| *factor += r * r * square);
+        let variances = self.responses(target, "variance inflation")?.column_squares();
+        Ok(times(&variances[1..], self.problem.squares()))
+    }
+
+    /// The roots of the diagonal of the covariance in [`Analysis::posterior`], in O(rows × features)
+    /// memory.
+    pub fn posterior_deviations(
+        &self,
+        target: usize,
+        noise_variance: Option<f64>,
+    ) -> Result<Vec<f64>> {
+        let (summary, penalties, alpha) =
+            (self.summary(), self.problem.penalties(), self.alpha(target)?);
+        let p = summary.shape.features;
+        if p <= summary.shape.rows {
+            let covariance = self.posterior(target, noise_variance)?.covariance;
+            return Ok((0..p).map(|j| covariance[(j, j)].sqrt()).collect());
         }
-        Ok(factors)
+        let (spectrum, responses) =
+            (self.spectrum("the posterior", alpha)?, self.responses(target, "the posterior")?);
+        let is_free = self.problem.objective.intercept == Intercept::Free;
+        if alpha == 0.0
+            || spectrum.unpenalised()
+                < penalties.iter().filter(|&&a| a == 0.0).count() + usize::from(is_free)
+        {
+            return Err(FLAT);
+        }
+        // Eθ̂ = Rθ, and R is the responses times the loadings: how θ moves each source of noise.
+        let mut loadings = Mat::zeros(0, p + 1);
+        for (v, &mu) in spectrum.directions(summary)?.iter_rows().zip(&spectrum.inverse_values) {
+            let image = if mu > 0.0 {
+                v.iter().zip(penalties).map(|(v, a)| a * v / mu).collect()
+            } else {
+                summary.gram_times(v)?
+            };
+            loadings.push_row(&[&[0.0], &image[..]].concat());
+        }
+        loadings.push_row(&[&[1.0], summary.feature_means()].concat());
+        scale(loadings.row_mut(spectrum.rank()), spectrum.weight.sqrt());
+        let own = if is_free { 0.0 } else { self.problem.objective.intercept.variance(alpha) };
+        let priors = Vec::from_iter(
+            [own]
+                .into_iter()
+                .chain(penalties.iter().map(|&a| if a > 0.0 { (alpha * a).recip() } else { 0.0 })),
+        );
+        let unit = self.noise_or(noise_variance, target)? * self.mean_weight();
+        let one = |j: usize| {
+            let response = responses.column(j);
+            let unresolved = 1.0 - dot(&response, &loadings.column(j));
+            if unresolved > 0.01 {
+                return unresolved * priors[j];
+            }
+            // That has cancelled. The variance is also the sampling one plus the mean squared bias.
+            let mut bias = loadings.transpose_times(&response);
+            bias[j] -= 1.0;
+            dot(&response, &response) + dot(&times(&bias, &bias), &priors)
+        };
+        Ok((1..=p).map(|j| (unit * one(j)).sqrt()).collect())
     }
 
     /// The exact bias and variance of the slopes along `grid`, if the targets for these features
@@ -85,10 +142,10 @@ impl Analysis<'_> {
         non_negative("the squared norm of the true coefficients", size)?;
         let unit = non_negative("the noise variance", noise_variance)? * self.mean_weight();
         let (alphas, spectrum) = (grid.resolve(problem)?, self.spectrum("bias and variance", 0.0)?);
-        let directions = spectrum.directions(problem)?;
+        let directions = spectrum.directions(self.summary())?;
         let image = Mat::from_rows(coefficients.len(), [problem.gram_times(coefficients)?]);
-        let fit = spectrum.coordinates(problem, image)?.into_vec();
-        let mean = intercept + problem.mean_fit(coefficients);
+        let fit = spectrum.coordinates(self.summary(), image)?.into_vec();
+        let mean = intercept + self.summary().mean_fit(coefficients);
         let one = |&alpha: &f64| {
             let at = spectrum.at(alpha);
             let mut bias = respond(spectrum, &at, &directions, fit.clone(), mean).0;
@@ -99,7 +156,7 @@ impl Analysis<'_> {
         };
         let flops = 100 * alphas.len() * directions.as_slice().len();
         Ok(Tradeoff {
-            ridge: problem.context.threads.map(&alphas, flops, one)?,
+            ridge: self.summary().context.threads.map(&alphas, flops, one)?,
             least_squares: one(&0.0)?,
         })
     }
@@ -107,7 +164,7 @@ impl Analysis<'_> {
     fn responses(&self, target: usize, what: &'static str) -> Result<Mat> {
         let alpha = self.alpha(target)?;
         let spectrum = self.spectrum(what, alpha)?;
-        let directions = spectrum.directions(&self.problem)?;
+        let directions = spectrum.directions(self.summary())?;
         Ok(Mat::from_rows(
             directions.cols() + 1,
             responses(spectrum, &spectrum.at(alpha), &directions),
@@ -123,12 +180,11 @@ fn respond(
     mut fit: Vec<f64>,
     mean: f64,
 ) -> (Vec<f64>, f64) {
-    let (level, mut beta) = (at.apply(&mut fit, mean), vec![0.0; directions.cols()]);
-    directions
-        .iter_rows()
-        .zip(fit)
-        .for_each(|(direction, along)| add_scaled(&mut beta, along, direction));
-    spectrum.with_level(beta, level)
+    let mut level = Level::default();
+    at.apply(&mut fit, mean, &mut level);
+    let mut beta = directions.transpose_times(&fit);
+    let intercept = spectrum.constant.share(level.value, &mut beta);
+    (beta, intercept)
 }
 
 /// How far (b, β) moves for one standard deviation of each independent source of noise.
@@ -143,7 +199,7 @@ fn responses<'a>(
     let to_coordinate = move |k: usize| {
         let mut response = [&[0.0], directions.row(k)].concat();
         add_scaled(&mut response, -spectrum.means[k], &q);
-        scale(&mut response, at.kept[k]);
+        scale(&mut response, at.filter[k]);
         response
     };
     (0..spectrum.rank()).map(to_coordinate).chain([last])

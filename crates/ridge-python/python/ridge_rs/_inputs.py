@@ -30,6 +30,13 @@ class Data(NamedTuple):
     balanced: bool = False
 
     @property
+    def targets(self) -> int:
+        """The columns that are fitted. Two classes share one."""
+        if self.classes:
+            return 1 if self.classes == 2 else self.classes
+        return 1 if self.y.ndim == 1 else self.y.shape[1]
+
+    @property
     def is_weighted(self) -> bool:
         return self.weights is not None or self.class_weights is not None or self.balanced
 

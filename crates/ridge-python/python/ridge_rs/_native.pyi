@@ -10,6 +10,8 @@ __version__: str
 
 _Prior = tuple[float, float, float | None]
 
+class NotConvergedError(ValueError): ...
+
 @final
 class Fit:
     coef: Floats
@@ -30,7 +32,7 @@ class Plan:
         standardize: bool = False,
         factors: list[float] | None = None,
         solver: str = "auto",
-        iteration: tuple[float, int | None] | None = None,
+        iteration: tuple[float | None, int | None] = ...,
         alphas: list[float] | None = None,
         criterion: str = "loo",
         grid: list[float] | None = None,

@@ -1,10 +1,12 @@
 """Regression and classification at a given penalty."""
 
+import warnings
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from . import _native
@@ -76,15 +78,30 @@ class _FixedPenalty(LinearModel):
             settings["solver"] = "positive"
         elif self.solver == "lbfgs":
             raise ValueError("'lbfgs' solver can be used only when positive=True. Use 'auto'.")
-        # Left alone, these two must not cost accuracy: Rust's own tolerance is far tighter.
-        if self.tol != _DEFAULT_TOL or self.max_iter is not None:
-            settings["iteration"] = self.tol, self.max_iter
+        # Left alone, tol must not cost accuracy: Rust's own is far tighter.
+        settings["iteration"] = None if self.tol == _DEFAULT_TOL else self.tol, self.max_iter
         return settings
 
     def _solve(self, source: Data | bytes, like: Data, X: Matrix = None) -> Self:
         """Fits rows, or an accumulator of rows such as ``like``."""
-        settings = self._settings()
-        fit = _native.Plan(**settings, alphas=as_list(self.alpha)).fit(source)
+        settings, alphas = self._settings(), as_list(self.alpha)
+        if len(alphas) not in (1, like.targets):
+            raise ValueError(
+                "Number of targets and number of penalties do not correspond: "
+                f"{len(alphas)} != {like.targets}"
+            )
+        try:
+            fit = _native.Plan(**settings, alphas=alphas).fit(source)
+        except _native.NotConvergedError:
+            if self.max_iter is None or self.tol != _DEFAULT_TOL:
+                raise
+            settings["iteration"] = self.tol, self.max_iter
+            fit = _native.Plan(**settings, alphas=alphas).fit(source)
+            message = (
+                f"max_iter={self.max_iter} is too few for full accuracy, so the fit stopped at "
+                f"tol={self.tol}. Raise max_iter, or leave it out."
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
         self._store(fit.coef, fit.intercept, like)
         self.n_iter_, self.solver_ = fit.iterations, fit.solver
         self._training = Training(settings, fit, source, X)
@@ -126,8 +143,8 @@ class Ridge(Regressor, _FixedPenalty):
     max_iter : int, default=None
         The most steps of conjugate gradients. Stopping short of ``tol`` is an error.
     tol : float, default=1e-4
-        The relative residual for conjugate gradients, which large sparse data uses. With
-        ``tol`` and ``max_iter`` both at their defaults, it is 1e-10.
+        The relative residual at which conjugate gradients stop, on large sparse data. At the
+        default they go on to full accuracy, or warn if ``max_iter`` is too few for that.
     solver : str, default="auto"
         "auto" takes the fastest method that is accurate for the data, and so do "cholesky",
         "lsqr", "sparse_cg", "sag", "saga" and "lbfgs". "svd", "eigen", "qr" and "cg" force one.

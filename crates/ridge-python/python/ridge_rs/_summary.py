@@ -63,8 +63,6 @@ class Summary:
         default = [f"y{t}" for t in range(targets)] if targets > 1 else ["y"]
         names = getattr(estimator, "feature_names_in_", [f"x{j}" for j in range(features)])
         decides = hasattr(estimator, "classes_") and not getattr(estimator, "_multilabel", False)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            held_out_r2 = None if held_out is None else 1 - held_out / statistics["variances"]
         return cls(
             rows=statistics["rows"],
             features=list(names),
@@ -78,7 +76,7 @@ class Summary:
             train_rmse=np.sqrt(statistics["mse"]),
             train_r2=statistics["r2"],
             held_out_rmse=None if held_out is None else np.sqrt(held_out),
-            held_out_r2=held_out_r2,
+            held_out_r2=statistics["held_out_r2"],
             held_out_accuracy=statistics["accuracy"] if decides else None,
         )
 

@@ -52,6 +52,14 @@ class Training:
         settings = self._settings if "splits" not in self._settings else self._without_splits()
         return {**self.__dict__, "_settings": settings, "_kept": None, "_borrowed": None}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        # Release 0.1.0 saved the targets' variances in place of the held-out R².
+        if (saved := self._statistics) and "held_out_r2" not in saved:
+            mse, variances = saved["held_out_mse"], saved.pop("variances")
+            with np.errstate(divide="ignore", invalid="ignore"):
+                saved["held_out_r2"] = None if mse is None else 1 - mse / variances
+
     def _without_splits(self) -> Settings:
         return {name: value for name, value in self._settings.items() if name != "splits"}
 

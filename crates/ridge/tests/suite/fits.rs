@@ -1,6 +1,6 @@
 //! Coefficients: every kind of data through every route.
 
-use ridge::{Error, Grid, Model, Penalty, Result, Ridge, solver};
+use ridge::{Error, Grid, Intercept, Model, Penalty, Result, Ridge, solver};
 
 use crate::support::*;
 
@@ -16,6 +16,7 @@ pub struct Oracle<'a> {
     alphas: &'a [f64],
     expected: Vec<Expected>,
     allowance: Allowance<'a>,
+    is_refined: bool,
 }
 
 impl<'a> Oracle<'a> {
@@ -29,19 +30,34 @@ impl<'a> Oracle<'a> {
             alphas,
             expected: Expected::path(case, alphas),
             allowance: Allowance::new(case, movement),
+            is_refined: true,
         }
     }
 
     pub fn check(&self, checks: &mut Checks, place: usize, model: Result<Model>, what: &str) {
         let what = format!("{what} at α = {:e}", self.alphas[place]);
-        if let Some(model) = checks.ok(model, &what) {
-            let error = self.expected[place].error(&model);
-            checks.within(
-                error,
-                self.allowance.of(error, place),
-                format_args!("{what} by {}", model.solver),
-            );
+        let Some(model) = checks.ok(model, &what) else { return };
+        let (case, expected, what) =
+            (self.allowance.case, &self.expected[place], format!("{what} by {}", model.solver));
+        let error = expected.error(&model);
+        let mut allowed = self.allowance.of(error, place);
+        if error > allowed {
+            let is_undetermined =
+                case.is_undetermined(self.alphas[place], self.allowance.limit(place));
+            if checks.excepts(is_undetermined || (case.has_fragile_dependence() && error <= 1e-3)) {
+                // However the fit is shared between the columns, it is the same fit.
+                let allowed = if is_undetermined { CEILING } else { SIX_DIGITS };
+                return checks.within(
+                    expected.fit_error(case, &model),
+                    allowed,
+                    format_args!("fit of {what}"),
+                );
+            }
+            if checks.excepts(!self.is_refined && case.strains_qr()) {
+                allowed *= 10.0;
+            }
         }
+        checks.within(error, allowed, what);
     }
 
     pub fn check_path(&self, checks: &mut Checks, path: Result<ridge::Path>, what: &str) {
@@ -82,6 +98,7 @@ pub fn check_fits(checks: &mut Checks, case: &Case, alphas: &[f64]) {
 pub fn check_accumulated(checks: &mut Checks, case: &Case, alphas: &[f64]) {
     let mut oracle = Oracle::new(case, alphas);
     oracle.allowance = oracle.allowance.six_digits_for(&[Kind::NearDuplicate]);
+    oracle.is_refined = false;
     for backend in backends() {
         for size in [1, case.rows() / 3 + 1, case.rows()] {
             let what = format!("{} [{} accumulated by {size}]", case.name, backend.name());
@@ -100,18 +117,29 @@ pub fn check_accumulated(checks: &mut Checks, case: &Case, alphas: &[f64]) {
     }
 }
 
-/// A named solver keeps the promise or refuses; the SVD never refuses, nor any at a healthy α.
-pub fn check_solvers(checks: &mut Checks, case: &Case, alphas: &[f64], healthy: f64) {
+/// A named solver keeps the promise, or refuses a problem that is ill-conditioned for its method.
+pub fn check_solvers(checks: &mut Checks, case: &Case, alphas: &[f64]) {
     let oracle = Oracle::new(case, alphas);
-    for route in Route::plain(case) {
-        for name in ["cholesky", "eigen", "qr", "svd"] {
-            for (place, &alpha) in alphas.iter().enumerate() {
-                let model = route
-                    .fit(Ridge::new(Penalty::Alpha(alpha)).solver(solver::named(name).unwrap()));
-                let refused = matches!(model, Err(Error::IllConditioned { .. }));
-                if !(refused && name != "svd" && alpha < healthy) {
-                    oracle.check(checks, place, model, &format!("{route} {name}"));
-                }
+    let centred = Equations::new(&case.clone().with_intercept(Intercept::Free));
+    for (place, &alpha) in alphas.iter().enumerate() {
+        let condition = centred.condition(alpha);
+        // One decomposition serves every α, so the penalty does not help it.
+        let has_faint_direction = [Kind::NearDuplicate, Kind::HugeWeights, Kind::SpreadScales]
+            .iter()
+            .any(|kind| case.kinds.contains(kind));
+        let solvers = [
+            ("cholesky", condition > 1e8),
+            ("eigen", condition > 1e5 || has_faint_direction),
+            ("qr", condition > 1e12),
+            ("svd", false),
+        ];
+        for (route, (name, may_refuse)) in
+            Route::plain(case).iter().flat_map(|route| solvers.map(|solver| (route, solver)))
+        {
+            let model =
+                route.fit(Ridge::new(Penalty::Alpha(alpha)).solver(solver::named(name).unwrap()));
+            if !(may_refuse && matches!(model, Err(Error::IllConditioned { .. }))) {
+                oracle.check(checks, place, model, &format!("{route} {name}"));
             }
         }
     }
@@ -145,8 +173,7 @@ mod named_solvers {
 
     fn check(kind: Kind) {
         let mut checks = Checks::default();
-        let healthy = if kind == Kind::Plain { 1e-2 } else { f64::INFINITY };
-        kind.cases().iter().for_each(|case| check_solvers(&mut checks, case, &ALPHAS, healthy));
+        kind.cases().iter().for_each(|case| check_solvers(&mut checks, case, &ALPHAS));
     }
     test_each_kind!(check);
 }

@@ -1,6 +1,6 @@
 //! Random stacks of the hard kinds, with random shapes, objectives and penalties.
 //!
-//! `RIDGE_MIXTURES=100..5000` runs other seeds.
+//! `RIDGE_MIXTURES=2000..5000` runs other seeds.
 
 use ridge::{Penalty, Ridge};
 
@@ -13,7 +13,7 @@ fn mixture(seed: u64) -> (Case, [f64; 3]) {
     let features = random.0.usize(5..=10);
     let rows =
         if random.0.bool() { random.0.usize(7..=features + 3) } else { random.0.usize(14..=30) };
-    let mut case = Case::random(rows, features, seed);
+    let mut case = Case { is_mixture: true, ..Case::random(rows, features, seed) };
     for kind in Kind::ALL.into_iter().skip(1) {
         if random.0.f64() < 0.15 {
             case = kind.apply(case);
@@ -36,7 +36,7 @@ fn mixture(seed: u64) -> (Case, [f64; 3]) {
 }
 
 fn check_mixtures(check: impl Fn(&mut Checks, &Case, &[f64])) {
-    let seeds = std::env::var("RIDGE_MIXTURES").unwrap_or_else(|_| "0..100".into());
+    let seeds = std::env::var("RIDGE_MIXTURES").unwrap_or_else(|_| "0..2000".into());
     let (first, end) = seeds.split_once("..").expect("a range such as 0..100");
     let mut checks = Checks::default();
     for (case, alphas) in (first.parse().unwrap()..end.parse().unwrap()).map(mixture) {
@@ -85,7 +85,7 @@ fn accumulated() {
 
 #[test]
 fn named_solvers() {
-    check_mixtures(|checks, case, alphas| check_solvers(checks, case, alphas, f64::INFINITY));
+    check_mixtures(check_solvers);
 }
 
 #[test]

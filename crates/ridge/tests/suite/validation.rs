@@ -37,7 +37,24 @@ impl<'a> Curve<'a> {
             let (alpha, expected) = (self.alphas[place], self.expected[place]);
             let error = gap(found, expected);
             let what = format_args!("{what} at α = {alpha:e} is {found:.3e}, not {expected:.3e}");
-            checks.within(error, self.allowance.of(error, place), what);
+            let (case, mut allowed) = (self.allowance.case, self.allowance.of(error, place));
+            if error > allowed {
+                if checks.excepts(case.is_undetermined(alpha, self.allowance.limit(place))) {
+                    continue;
+                }
+                let rounding =
+                    1e-12 * mean_and_scale(case, &case.y.column(0)).1 / expected.sqrt().max(1e-25);
+                let exceptions = [
+                    (case.shows_rounding_of_y(), rounding),
+                    (case.has_fragile_dependence(), SIX_DIGITS),
+                    (case.strains_qr(), 10.0 * allowed),
+                ];
+                allowed = worst(
+                    exceptions.iter().filter(|(applies, _)| *applies).map(|(_, bound)| *bound),
+                );
+                checks.excepts(true);
+            }
+            checks.within(error, allowed, what);
         }
     }
 

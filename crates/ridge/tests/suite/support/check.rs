@@ -13,10 +13,14 @@ pub const PROMISE: f64 = 1e-9;
 /// scores for both, and one-pass coefficients for the first.
 pub const SIX_DIGITS: f64 = 1e-6;
 
-/// Fails the test, when dropped, if anything missed or nothing was checked.
+/// No limit of the inputs excuses an error above this.
+pub const CEILING: f64 = 1e-4;
+
+/// Fails the test, when dropped, if anything missed, nothing was checked, or exceptions were many.
 #[derive(Default)]
 pub struct Checks {
     count: usize,
+    exceptions: usize,
     misses: Vec<String>,
 }
 
@@ -26,6 +30,12 @@ impl Checks {
         if !holds {
             self.misses.push(what.to_string());
         }
+    }
+
+    /// Counts a result that only a stated exception allows, and returns `applies`.
+    pub fn excepts(&mut self, applies: bool) -> bool {
+        self.exceptions += usize::from(applies);
+        applies
     }
 
     pub fn ok<T>(&mut self, result: Result<T>, what: impl Display) -> Option<T> {
@@ -73,6 +83,9 @@ impl Drop for Checks {
         self.misses.iter().for_each(|miss| println!("missed {miss}"));
         assert!(self.count > 0, "nothing was checked");
         assert!(self.misses.is_empty(), "{} of {} checks missed", self.misses.len(), self.count);
+        let (exceptions, count) = (self.exceptions, self.count);
+        println!("{exceptions} of {count} checks needed an exception");
+        assert!(exceptions <= 200 + count / 400, "exceptions must stay rare");
     }
 }
 
@@ -123,6 +136,22 @@ impl Expected {
         worst((0..self.thetas.len()).map(|t| self.target_error(t, &theta(model, t))))
     }
 
+    /// The error of the first target's fitted values about their mean, beyond the rounding of β,
+    /// relative to the spread of y.
+    pub fn fit_error(&self, case: &Case, model: &Model) -> f64 {
+        let exact = &self.thetas[0][1..];
+        let gap = |i: usize| {
+            let terms =
+                case.x.row(i).iter().zip(&self.means).zip(model.coefficients.row(0)).zip(exact);
+            case.weights[i].sqrt()
+                * terms.map(|(((x, mean), found), exact)| (x - mean) * (found - exact)).sum::<f64>()
+        };
+        let rounding =
+            16.0 * f64::EPSILON * norm(exact.iter().zip(&self.scales).map(|(b, s)| b * s));
+        (norm(case.counted().into_iter().map(gap)) / case.total_weight().sqrt() - rounding)
+            / self.target_scales[0]
+    }
+
     /// How far `other` is from this answer.
     pub fn distance_to(&self, other: &Expected) -> f64 {
         worst(other.thetas.iter().enumerate().map(|(t, theta)| self.target_error(t, theta)))
@@ -158,14 +187,15 @@ pub fn worst(errors: impl IntoIterator<Item = f64>) -> f64 {
 
 type Movement<'a> = Box<dyn Fn(&Case) -> Vec<f64> + 'a>;
 
-/// The error that the promise allows: 1e-9, or the limit of `f64` inputs where that is larger.
+/// The error that the promise allows: 1e-9, or the limit of `f64` inputs where that is larger,
+/// up to the [`CEILING`].
 ///
 /// The limit is how far the exact answer moves when each value moves by four roundings of itself,
 /// or of its distance from the column's mean if that is less, which is stricter than the promise
 /// for large means. Equal values stay equal and small integers stay put, so columns and rows that
 /// are dependent stay so.
 pub struct Allowance<'a> {
-    case: &'a Case,
+    pub case: &'a Case,
     movement: Movement<'a>,
     limits: OnceCell<Vec<Vec<f64>>>,
     floor: f64,
@@ -188,8 +218,12 @@ impl<'a> Allowance<'a> {
         if error <= self.floor {
             return self.floor;
         }
+        self.limit(place).clamp(self.floor, CEILING)
+    }
+
+    pub fn limit(&self, place: usize) -> f64 {
         let trials = || (1..=8).map(|seed| (self.movement)(&self.nudged(seed))).collect();
-        worst(self.limits.get_or_init(trials).iter().map(|limits| limits[place])).max(self.floor)
+        worst(self.limits.get_or_init(trials).iter().map(|limits| limits[place]))
     }
 
     fn nudged(&self, seed: u64) -> Case {

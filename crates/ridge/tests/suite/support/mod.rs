@@ -3,6 +3,7 @@
 mod case;
 mod check;
 mod exact;
+mod exceptions;
 mod files;
 mod kinds;
 mod reference;

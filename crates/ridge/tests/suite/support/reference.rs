@@ -92,6 +92,22 @@ impl Equations {
         Factored::new(self.gram.len(), self.system(alpha))
     }
 
+    /// A bound on the condition number of the centred system with a unit diagonal, for a free
+    /// intercept: the sum of the variance inflation factors. Infinite if that diagonal has a 0.
+    pub fn condition(&self, alpha: f64) -> f64 {
+        let (cell, factored, size) = (self.system(alpha), self.factor(alpha), self.gram.len());
+        let inflation = |j: usize| {
+            let unit: Vec<Big> = (0..size).map(|k| big(f64::from(j == k))).collect();
+            let diagonal = cell(j, j) - cell(j, 0).sqr() / cell(0, 0);
+            if float(&diagonal) < 1e-50 {
+                f64::INFINITY
+            } else {
+                float(&(diagonal * &factored.solve(&unit)[j]))
+            }
+        };
+        (1..size).map(inflation).sum()
+    }
+
     /// θ for the first target, when the entries with a value in `held` must keep it.
     pub fn solve_holding(&self, alpha: f64, held: &[Option<f64>]) -> Vec<Big> {
         let (cell, size) = (self.system(alpha), held.len());

@@ -1,0 +1,63 @@
+//! The causes that an [`Error`](crate::Error) carries, for a program to put in its own words.
+
+/// The setting that is out of range.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Setting {
+    /// The target degrees of freedom.
+    #[error("df")]
+    Df,
+    /// The number of folds or forward splits.
+    #[error("the number of folds")]
+    Folds,
+    /// The number of points on a learning curve.
+    #[error("the number of training sizes")]
+    TrainingSizes,
+    /// The number of rows, which is the data's and not the caller's to set.
+    #[error("the number of rows")]
+    Rows,
+    /// Any other, by its name.
+    #[error("{0}")]
+    Named(String),
+}
+
+impl<Name: Into<String>> From<Name> for Setting {
+    fn from(name: Name) -> Self {
+        Setting::Named(name.into())
+    }
+}
+
+/// What there is none of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says it")]
+pub enum Missing {
+    #[error("rows")]
+    Rows,
+    #[error("rows with a non-zero weight")]
+    Weight,
+    #[error("training rows in one of the splits")]
+    TrainingRows,
+    #[error("features")]
+    Features,
+    #[error("targets")]
+    Targets,
+    #[error("splits")]
+    Splits,
+    #[error("penalties on the grid")]
+    Penalties,
+    #[error("coefficients")]
+    Coefficients,
+}
+
+/// Why there is no spectrum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Obstacle {
+    /// The solver's answers are not the unconstrained minimisers.
+    #[error("for a solver with bounds or an objective of its own")]
+    Solver,
+    /// No factorisation that is accurate for the data is affordable.
+    #[error("for data this large in both directions")]
+    Size,
+}

@@ -1,0 +1,212 @@
+//! The spectrum from a square root of XᵀX, for any column scales and penalty factors.
+
+use super::{Basis, CONFIRMED_NULL, Conditioning, Parts, Unseen};
+use crate::error::Result;
+use crate::linalg::svd::{complement, orthogonal_rows, unit_rows, without};
+use crate::linalg::vector::{
+    add_scaled, dot, norm, over, pick, reciprocals, scale, scatter, smallest, times,
+};
+use crate::linalg::{Context, Mat};
+use crate::objective::{Intercept, Objective};
+
+/// Some columns that vary.
+pub(super) struct Columns {
+    pub numbers: Vec<usize>,
+    /// The length of the vectors that `numbers` point into.
+    pub length: usize,
+    pub norms: Vec<f64>,
+    pub penalties: Vec<f64>,
+    pub means: Vec<f64>,
+    /// n = Σw.
+    pub weight: f64,
+}
+
+impl Columns {
+    pub fn of(objective: &Objective<'_>, numbers: Vec<usize>) -> Columns {
+        let summary = &objective.summary;
+        Columns {
+            norms: numbers.iter().map(|&j| summary.squares()[j].sqrt()).collect(),
+            penalties: pick(&objective.penalties, &numbers),
+            means: pick(&summary.means, &numbers),
+            length: summary.shape.features,
+            weight: summary.moments.weight,
+            numbers,
+        }
+    }
+
+    /// The least that a unit of α adds to an eigenvalue of the unit-norm Gram matrix.
+    pub fn lift(&self) -> f64 {
+        smallest(self.penalties.iter().zip(&self.norms).map(|(a, norm)| a / (norm * norm)))
+            .min(f64::MAX)
+    }
+
+    /// |x̄| plus the standard deviation: a bound on the values that each mean was summed from.
+    pub fn sizes(&self) -> Vec<f64> {
+        let terms = self.means.iter().zip(&self.norms);
+        terms.map(|(mean, norm)| mean.abs() + norm / self.weight.sqrt()).collect()
+    }
+
+    /// Σ(v·x̄)v over `null`, which are orthonormal null vectors written as coefficients. What
+    /// rounding alone explains is left out: a large mean would magnify it.
+    pub fn unseen(
+        &self,
+        null: impl Iterator<Item = Vec<f64>>,
+        conditioning: Conditioning,
+    ) -> Vec<f64> {
+        let (mut sum, sizes) = (vec![0.0; self.means.len()], self.sizes());
+        for mut v in null {
+            let floor = conditioning.null_noise() * norm(&times(&v, &self.norms));
+            v.iter_mut()
+                .zip(&self.norms)
+                .for_each(|(v, norm)| *v *= f64::from(v.abs() * norm > floor));
+            let (along, size) =
+                (dot(&v, &self.means), v.iter().zip(&sizes).map(|(v, s)| v.abs() * s));
+            if along.abs() > conditioning.hat_noise() * size.sum::<f64>() {
+                add_scaled(&mut sum, along, &v);
+            }
+        }
+        sum
+    }
+}
+
+/// The problem on unit-norm columns, with its rank decided.
+pub(super) struct Reduced {
+    /// Independent rows [R Z] with RᵀR = XᵀX and RᵀZ = XᵀY.
+    pub rows: Mat,
+    /// Orthonormal rows that span the null space of R.
+    pub null: Option<Mat>,
+    pub unexplained: Vec<f64>,
+    pub conditioning: Conditioning,
+}
+
+/// The directions within the unpenalised columns, which ridge fits by plain least squares.
+struct Unpenalised {
+    /// As coefficients, with orthonormal images.
+    directions: Mat,
+    /// The coordinates of every column of [R Z] along those images.
+    along: Mat,
+    /// Orthonormal rows, over the unit-norm unpenalised columns, that X cannot see.
+    null: Mat,
+}
+
+impl Unpenalised {
+    /// Also projects the columns `free` out of `rows`.
+    fn new(context: &Context, rows: &mut Mat, norms: &[f64], free: &[usize]) -> Result<Self> {
+        let (height, floor) = (rows.rows(), 10.0 * CONFIRMED_NULL);
+        let parts = [rows.pick_columns(free).transposed(), Mat::identity(free.len())];
+        let (rotated, values) =
+            orthogonal_rows(context, Mat::side_by_side(free.len(), &parts), height, floor)?;
+        let rank = values.partition_point(|&value| value > floor).min(height);
+        let images = unit_rows(&rotated, height, &values[..rank]);
+        let direction = |k: usize| {
+            let mut coefficients = over(&rotated.row(k)[height..], &pick(norms, free));
+            scale(&mut coefficients, values[k].recip());
+            scatter(&coefficients, free, norms.len())
+        };
+        let along = context.product(images.view(), rows.view());
+        if rank > 0 {
+            *rows = context.product(complement(context, &images)?.view(), rows.view());
+        }
+        let null =
+            Mat::from_rows(free.len(), rotated.iter_rows().skip(rank).map(|row| &row[height..]));
+        Ok(Unpenalised {
+            directions: Mat::from_rows(norms.len(), (0..rank).map(direction)),
+            along,
+            null,
+        })
+    }
+}
+
+/// Every column of Z gets a row of least-squares coordinates.
+pub(super) fn parts(
+    objective: &Objective<'_>,
+    columns: &Columns,
+    reduced: Reduced,
+) -> Result<Parts> {
+    let Reduced { mut rows, null, unexplained, conditioning } = reduced;
+    let (context, width) = (&objective.summary.context, columns.norms.len());
+    let (held, free): (Vec<usize>, Vec<usize>) =
+        (0..width).partition(|&j| columns.penalties[j] > 0.0);
+    let flat = Unpenalised::new(context, &mut rows, &columns.norms, &free)?;
+
+    // From here on a penalised column is divided by √a, so that the penalty is a plain norm.
+    let roots: Vec<f64> = held.iter().map(|&j| columns.penalties[j].sqrt()).collect();
+    let (grades, targets) =
+        (over(&pick(&columns.norms, &held), &roots), Vec::from_iter(width..rows.cols()));
+    rows = rows.pick_columns(&[&held[..], &targets].concat());
+    rows.scale_columns(&grades);
+    let (rotated, mut values) = orthogonal_rows(context, rows, held.len(), 0.0)?;
+    values.truncate(held.len());
+    let (mut vectors, noise) =
+        (unit_rows(&rotated, held.len(), &values), conditioning.null_noise());
+    let null = null
+        .map(|null| scaled_null(context, null.pick_columns(&held), &grades, noise))
+        .transpose()?;
+    if let Some(null) = &null {
+        vectors = without(context, vectors, null);
+    }
+
+    // A penalised direction brings with it the unpenalised fit to it, negated.
+    let mut coupling = flat.along.pick_columns(&held);
+    coupling.scale_columns(&grades);
+    let coefficients = |vector: &[f64]| {
+        let mut beta = scatter(&over(vector, &roots), &held, width);
+        add_scaled(&mut beta, -1.0, &flat.directions.transpose_times(&coupling.times(vector)));
+        beta
+    };
+    let mut directions = flat.directions.clone();
+    for (vector, value) in vectors.iter_rows().zip(&values) {
+        let mut beta = coefficients(vector);
+        scale(&mut beta, value.recip());
+        directions.push_row(&beta);
+    }
+    let mut coordinates = flat.along.pick_columns(&targets);
+    coordinates.append_view(
+        rotated.view().row_range(0..values.len()).col_range(held.len()..rotated.cols()),
+    );
+    let mut inverse_values = vec![0.0; flat.directions.rows()];
+    inverse_values.extend(values.iter().map(|value| value.powi(-2)));
+
+    let mut unseen = Unseen::default();
+    if objective.intercept != Intercept::Free {
+        unseen.penalised = match &null {
+            Some(null) => columns.unseen(null.iter_rows().map(coefficients), conditioning),
+            None => {
+                let [mut means, sizes] =
+                    [&columns.means, &columns.sizes()].map(|all| over(&pick(all, &held), &roots));
+                add_scaled(
+                    &mut means,
+                    -1.0,
+                    &coupling.transpose_times(&flat.directions.times(&columns.means)),
+                );
+                let once = without(context, Mat::from_rows(means.len(), [means]), &vectors);
+                let part = without(context, once, &vectors).into_vec();
+                let is_real = norm(&over(&part, &sizes)) > noise * (part.len() as f64).sqrt();
+                if is_real { coefficients(&part) } else { Vec::new() }
+            }
+        };
+        let unscaled = |v| over(&scatter(v, &free, width), &columns.norms);
+        unseen.unpenalised = columns.unseen(flat.null.iter_rows().map(unscaled), conditioning);
+        unseen = unseen.scattered(&columns.numbers, columns.length);
+    }
+    let (basis, least_squares) =
+        (Basis::explicit(columns.numbers.clone(), directions), coordinates.transposed());
+    Ok(Parts { inverse_values, basis, least_squares, unexplained, unseen, conditioning })
+}
+
+/// An orthonormal basis of the null space after each column is multiplied by its grade.
+///
+/// Rounding leaves a trace of every column in a null vector, and dividing by a tiny grade would
+/// blow that up. So columns that take no real part are zeroed first.
+fn scaled_null(context: &Context, mut null: Mat, grades: &[f64], noise: f64) -> Result<Mat> {
+    let width = grades.len();
+    let involved: Vec<f64> =
+        null.column_squares().iter().map(|sum| f64::from(sum.sqrt() > noise)).collect();
+    null.scale_columns(&involved);
+    // Null vectors within the unpenalised columns have nothing left here.
+    let (mut rows, values) = orthogonal_rows(context, null, width, noise)?;
+    rows.reshape(values.partition_point(|&value| value > 100.0 * noise), width);
+    rows.scale_columns(&times(&involved, &reciprocals(grades)));
+    let (rows, values) = orthogonal_rows(context, rows, width, 0.0)?;
+    Ok(unit_rows(&rows, width, &values))
+}

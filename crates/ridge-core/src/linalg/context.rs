@@ -1,0 +1,122 @@
+//! What a computation runs on: a backend, a share of the threads, and a way to be stopped.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rayon::prelude::*;
+
+use super::vector::{dot, probe, simd};
+use super::{Backend, Mat, MatRef, PROBE_TOLERANCE, Write};
+use crate::error::{Error, Result};
+
+/// Below this many flops, waking another thread costs more than it saves.
+const PARALLEL_FLOPS: usize = 3_000_000;
+
+#[derive(Clone, Default)]
+pub(crate) struct Threads {
+    /// `None` is all of the current rayon pool.
+    pub limit: Option<usize>,
+    pub interrupt: Option<Arc<AtomicBool>>,
+}
+
+impl Threads {
+    /// How many threads `flops` of work deserves. Small work never starts a pool.
+    pub fn count(&self, flops: usize) -> usize {
+        if flops < PARALLEL_FLOPS || self.limit == Some(1) {
+            return 1;
+        }
+        rayon::current_num_threads().min(self.limit.unwrap_or(usize::MAX))
+    }
+
+    pub fn check(&self) -> Result<()> {
+        match &self.interrupt {
+            Some(flag) if flag.load(Ordering::Relaxed) => Err(Error::Interrupted),
+            _ => Ok(()),
+        }
+    }
+
+    /// Maps `items` in order, in parallel if `flops`, their total work, is worth it.
+    pub fn map<I: Send, T: Send>(
+        &self,
+        items: impl IntoIterator<Item = I>,
+        flops: usize,
+        work: impl Fn(I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let items: Vec<I> = items.into_iter().collect();
+        let checked = |item| self.check().and_then(|()| work(item));
+        let threads = if items.len() > 1 { self.count(flops) } else { 1 };
+        if threads == 1 {
+            return items.into_iter().map(checked).collect();
+        }
+        let limited = threads < rayon::current_num_threads();
+        let run = if limited { items.len() / threads } else { 1 };
+        // Collected first, so that the error is the earliest one and not the quickest.
+        let results: Vec<_> = items.into_par_iter().with_min_len(run).map(checked).collect();
+        results.into_iter().collect()
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Context {
+    pub backend: Arc<dyn Backend>,
+    pub threads: Threads,
+}
+
+impl Context {
+    /// The same, on one thread: for work that is already one of several parallel tasks.
+    pub fn serial(&self) -> Context {
+        let threads = Threads { limit: Some(1), ..self.threads.clone() };
+        Context { backend: self.backend.clone(), threads }
+    }
+
+    /// a·b, into a buffer that is reused.
+    pub fn product_into(&self, out: &mut Mat, a: MatRef<'_>, b: MatRef<'_>) {
+        assert_eq!(a.cols, b.rows);
+        out.reshape(a.rows, b.cols);
+        if a.cols == 0 || a.rows * b.cols == 0 {
+            return out.as_mut_slice().fill(0.0);
+        }
+        let threads = self.threads.count(2 * a.rows * a.cols * b.cols);
+        self.backend.product(out.view_mut(), Write::Replace, a, b, threads);
+    }
+
+    /// a·b.
+    pub fn product(&self, a: MatRef<'_>, b: MatRef<'_>) -> Mat {
+        let mut out = Mat::zeros(a.rows, b.cols);
+        self.product_into(&mut out, a, b);
+        out
+    }
+
+    /// aᵀa, with both triangles.
+    pub fn gram(&self, a: MatRef<'_>) -> Mat {
+        let mut out = Mat::zeros(a.cols, a.cols);
+        if a.rows * a.cols > 0 {
+            self.backend.gram(out.view_mut(), a, self.threads.count(a.rows * a.cols * a.cols));
+        }
+        out.mirror_lower();
+        out
+    }
+
+    /// The R of a QR factorisation: as many rows as the smaller side.
+    pub fn qr(&self, matrix: &Mat) -> Result<Mat> {
+        let (rows, cols) = (matrix.rows(), matrix.cols());
+        let r = self.backend.qr(matrix, self.threads.count(rows * cols * rows.min(cols) / 8));
+        // ‖Rx‖ must be ‖Ax‖, for an x in which every column counts alike.
+        let (mut x, squares) = (probe(cols), matrix.column_squares());
+        for (x, square) in x.iter_mut().zip(&squares) {
+            *x = if *square > 0.0 { *x / square.sqrt() } else { 0.0 };
+        }
+        let [found, expected] = [&r, matrix].map(|a| {
+            simd(
+                #[inline(always)]
+                || a.iter_rows().map(|row| dot(row, &x).powi(2)).sum::<f64>(),
+            )
+        });
+        // Bad data is left for the caller, who can name the cell.
+        let is_bad = squares.iter().any(|square| !square.is_finite());
+        match is_bad || (found - expected).abs() <= PROBE_TOLERANCE * (1.0 + expected) {
+            true => Ok(r),
+            false => Err(Error::Numerical { step: "the QR factorisation" }),
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! What is minimised: a summary of the rows, the diagonal of A, and the intercept.
+
+mod intercept;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use intercept::{InterceptUpdate, Level};
+
+use crate::design::Response;
+use crate::error::{Error, Result, non_negative, same_size};
+use crate::linalg::Mat;
+use crate::linalg::vector::{add_scaled, dot};
+use crate::summary::{Moments, Summary};
+
+/// One target at one penalty.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Case {
+    /// α, finite and not negative.
+    pub alpha: f64,
+    /// The column of Y.
+    pub target: usize,
+}
+
+impl Case {
+    /// Every α for the first target, then for the second, and so on.
+    pub(crate) fn grid(targets: usize, alphas: &[f64]) -> Vec<Case> {
+        (0..targets)
+            .flat_map(|target| alphas.iter().map(move |&alpha| Case { alpha, target }))
+            .collect()
+    }
+
+    /// Each target at its own α.
+    pub(crate) fn each(alphas: &[f64]) -> Vec<Case> {
+        alphas.iter().enumerate().map(|(target, &alpha)| Case { alpha, target }).collect()
+    }
+}
+
+/// How the intercept is treated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Intercept {
+    /// Fitted and not penalised.
+    #[default]
+    Free,
+    /// Shrunk like the coefficient of a column of ones.
+    Penalized,
+    /// Fixed at 0: a fit through the origin.
+    None,
+}
+
+/// The caller's description of the objective, which holds for any rows.
+#[derive(Clone, Default)]
+pub(crate) struct Form {
+    pub intercept: Intercept,
+    pub factors: Option<Vec<f64>>,
+    pub standardize: bool,
+    pub scale_groups: Vec<Range<usize>>,
+}
+
+impl Form {
+    pub fn check(&self, features: usize) -> Result<()> {
+        if let Some(factors) = &self.factors {
+            same_size("penalty factors, one for each feature", features, factors.len())?;
+            if let Some(j) = factors.iter().position(|&a| non_negative("", a).is_err()) {
+                non_negative(&format!("the penalty factor of column {j}"), factors[j])?;
+            }
+        }
+        match self.scale_groups.iter().find(|group| group.start > group.end || group.end > features)
+        {
+            Some(group) => {
+                let requirement = format!("between its start and the {features} features");
+                Err(Error::parameter("the end of a scale group", group.end as f64, requirement))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The objective on the rows of `summary`. The form must have been checked.
+    pub fn on<'a>(&self, summary: Summary<'a>) -> Objective<'a> {
+        let penalties = self.penalties(&summary.moments);
+        Objective { summary: Arc::new(summary), intercept: self.intercept, penalties }
+    }
+
+    /// The diagonal of A: each factor, times its column's variance when standardising.
+    fn penalties(&self, moments: &Moments) -> Vec<f64> {
+        let p = moments.features;
+        let mut penalties = vec![1.0; p];
+        if self.standardize {
+            penalties = (0..p).map(|j| moments.variance(j)).collect();
+            for group in &self.scale_groups {
+                let shared = group.clone().map(|j| moments.variance(j)).sum();
+                penalties[group.clone()].fill(shared);
+            }
+            penalties.iter_mut().filter(|a| **a == 0.0).for_each(|a| *a = 1.0);
+        }
+        let factors = self.factors.iter().flatten();
+        penalties.iter_mut().zip(factors).for_each(|(a, factor)| *a *= factor);
+        penalties
+    }
+}
+
+/// ‖Xβ − y‖² + κ(ȳ − x̄·β)² + αβᵀAβ on centred rows, for any α and target.
+#[derive(Clone)]
+pub(crate) struct Objective<'a> {
+    pub summary: Arc<Summary<'a>>,
+    pub intercept: Intercept,
+    /// The diagonal of A. An infinite entry leaves its column out.
+    pub penalties: Vec<f64>,
+}
+
+/// The arithmetic of residuals.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Precision {
+    Plain,
+    Double,
+}
+
+impl Objective<'_> {
+    /// The diagonal of αA.
+    pub fn shifts(&self, alpha: f64) -> Vec<f64> {
+        self.penalties.iter().map(|a| alpha * a).collect()
+    }
+
+    /// ‖xⱼ‖²/aⱼ: the α that halves the coefficient of a column that stands alone.
+    pub fn grade(&self, column: usize) -> f64 {
+        let square = self.summary.squares()[column];
+        if square > 0.0 { square / self.penalties[column] } else { 0.0 }
+    }
+
+    /// The same, with `columns` left out.
+    pub fn without(&self, columns: impl IntoIterator<Item = usize>) -> Self {
+        let mut rest = self.clone();
+        columns.into_iter().for_each(|j| rest.penalties[j] = f64::INFINITY);
+        rest
+    }
+
+    /// What each row of `betas` leaves of the normal equations, Xᵀ(y − Xβ) + νx̄ − αAβ, and the
+    /// mean of y − Xβ. They come from the rows, or where there are none from the R factor.
+    pub fn residuals(
+        &self,
+        cases: &[Case],
+        (betas, levels): (&Mat, &[Level]),
+        precision: Precision,
+    ) -> Result<(Mat, Vec<f64>)> {
+        let (summary, p) = (&*self.summary, betas.cols());
+        let targets: Vec<usize> = cases.iter().map(|case| case.target).collect();
+        let multipliers: Vec<f64> = levels.iter().map(|level| level.multiplier).collect();
+        let mean = |(beta, &target)| summary.moments.centre.misfit(target, 0.0, beta);
+        let mut means: Vec<f64> = betas.iter_rows().zip(&targets).map(mean).collect();
+        let precise = summary.design().filter(|_| precision == Precision::Double);
+        let mut residuals = match (precise, summary.design()) {
+            (Some(rows), _) => {
+                add_scaled(&mut means, -summary.moments.weight.recip(), &multipliers);
+                rows.precise_residuals(betas, &targets, &multipliers, &mut means)?
+            }
+            (_, Some(rows)) => rows.normal_residuals(betas, Response::Targets(&targets))?.0,
+            _ => {
+                let root = &summary.root()?.rows;
+                let gap = |k, i| root[(i, p + targets[k])] - dot(&root.row(i)[..p], betas.row(k));
+                let gaps = Mat::from_fn(betas.rows(), root.rows(), gap);
+                summary.context.product(gaps.view(), root.view().col_range(0..p))
+            }
+        };
+        for (k, case) in cases.iter().enumerate() {
+            for (j, residual) in residuals.row_mut(k).iter_mut().enumerate() {
+                // A constant column has no part in the centred rows, not even by rounding.
+                if summary.squares()[j] == 0.0 {
+                    *residual = multipliers[k] * summary.means[j];
+                } else if precise.is_none() {
+                    *residual += multipliers[k] * summary.means[j];
+                }
+                *residual -= case.alpha * self.penalties[j] * betas[(k, j)];
+            }
+        }
+        Ok((residuals, means))
+    }
+}

@@ -1,0 +1,68 @@
+//! The planner's thresholds.
+
+use crate::summary::Shape;
+
+/// The estimated relative error that coefficients may have: a tenth of the promise.
+pub const TOLERANCE: f64 = 1e-10;
+/// A solve with an estimated relative error up to this is a safe basis for refinement.
+pub const REFINABLE: f64 = 1e-4;
+/// The same for an `f32` product, whose error estimate is far from tight.
+pub const ROUGH_REFINABLE: f64 = 3e-2;
+/// The relative residual of conjugate gradients, where only held-out errors are wanted.
+pub const FOLD_RESIDUAL: f64 = 1e-10;
+
+/// The largest smaller side for a direct method: dense, and sparse, where iterating is cheap.
+pub const DIRECT_SIDE: usize = 20_000;
+pub const DIRECT_SPARSE_SIDE: usize = 4096;
+/// The most cells of wide sparse rows that are made dense for an SVD: 1 GB.
+pub const DENSE_CELLS: usize = 1 << 27;
+/// Past this many features, wide data does without XᵀX even where it has no other factorisation.
+pub const WIDE_GRAM_FEATURES: usize = 2000;
+/// An eigendecomposition costs more than this many Cholesky factorisations.
+pub const FEW_ALPHAS: usize = 8;
+/// With this many times more features than rows, a spectrum costs less than factoring XᵀX.
+pub const WASTEFUL_GRAM: usize = 4;
+/// Balancing columns whose grades are within this ratio gains nothing.
+pub const ALIKE: f64 = 10.0;
+/// A column is dominant when its grade is this many times a typical eigenvalue.
+pub const DOMINANT: f64 = 1e4;
+
+/// Up to this many products, a precise pass takes about 0.1 ms.
+pub const POLISHED_PRODUCTS: usize = 100_000;
+/// And up to this many, about 20 ms.
+pub const SMALL_PRODUCTS: usize = 20_000_000;
+/// On large data, leave-one-out refits this many rows for digits that hardly show.
+pub const REFITTED_ROWS: usize = 4;
+/// The most numbers that the folds' moments may hold together: 2 GB.
+const FOLD_CELLS: usize = 1 << 28;
+
+/// The products in a pass that multiplies each value by `count` vectors.
+pub fn products(shape: Shape, count: usize) -> usize {
+    (shape.rows * shape.features).saturating_mul(count)
+}
+
+/// Whether halving the product's cost pays for the passes that refine it.
+pub fn rough_product_pays(shape: Shape) -> bool {
+    !shape.sparse && shape.side() >= 320 + 24 * (shape.targets - 1)
+}
+
+/// Whether a factorisation would dwarf a few passes over the non-zeros.
+pub fn iterating_may_pay(shape: Shape) -> bool {
+    shape.sparse && shape.side() > 200 + 50 * shape.targets
+}
+
+/// A step on a stored value takes about as long as a hundred flops of a factorisation.
+pub fn steps_worth_a_factorisation(shape: Shape, row_length: usize, cases: usize) -> usize {
+    shape.side().pow(3) / 3 / (100 * (shape.rows * row_length + shape.features) * cases)
+}
+
+/// Each column of a border takes a pass, and a few vectors as long as the coefficients.
+pub fn max_border(shape: Shape) -> usize {
+    ((1 << 25) / shape.features).clamp(8, 256)
+}
+
+/// Whether to keep `size` numbers for each of `folds` and merge them, or to scan each training set.
+/// Merging takes folds² steps, which for very many folds is the slower.
+pub fn keeps_folds(rows: usize, folds: usize, size: usize) -> bool {
+    folds <= (rows / 30).clamp(16, 1024) && folds * size <= FOLD_CELLS
+}

@@ -1,0 +1,316 @@
+//! The planner: a description of the work in, an ordered list of routes out.
+//!
+//! It is pure, and every threshold of cost is in [`limits`]. Other code runs the routes, and moves
+//! on to the next when one fails.
+
+pub(crate) mod limits;
+#[cfg(test)]
+mod tests;
+
+use self::limits::*;
+use crate::linalg::vector::{largest, smallest};
+use crate::summary::{Depth, Shape};
+
+/// A built-in solver.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[doc(hidden)]
+pub enum Method {
+    /// With the caller's limits on conjugate gradients, wherever nothing else is affordable.
+    Auto(Stop),
+    Cholesky,
+    Eigen,
+    Qr,
+    Svd,
+    Cg(Stop),
+}
+
+/// When conjugate gradients stop.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[doc(hidden)]
+pub struct Stop {
+    /// At this relative residual. `None` goes on until the promise is kept.
+    pub residual: Option<f64>,
+    /// With an error, after this many steps.
+    pub steps: Option<usize>,
+}
+
+/// A way to a spectrum.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Decomposition {
+    /// Eigenvectors of XᵀX, scaled by the penalties.
+    Gram,
+    /// Eigenvectors of XᵀX on unit-norm columns, then an SVD for the penalties.
+    BalancedGram,
+    /// Eigenvectors of XA⁻¹Xᵀ.
+    Kernel,
+    /// The same, with unpenalised and dominant columns kept apart.
+    BorderedKernel,
+    /// The SVD of R, or of wide rows themselves.
+    Svd,
+}
+
+/// A way to coefficients. A rough one factors an `f32` product, and refines in `f64`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Route {
+    Cholesky { rough: bool },
+    DualCholesky { rough: bool },
+    Qr,
+    Spectrum(Decomposition),
+    Cg(Stop),
+}
+
+/// What the answers are for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Purpose {
+    /// One α, and nothing else will be asked.
+    OneFit,
+    /// Several α, or statistics.
+    Analysis,
+    /// Only the held-out errors of a split of this data.
+    Fold(Shape),
+}
+
+/// All that the planner knows.
+#[derive(Clone, Debug)]
+pub(crate) struct Job {
+    pub shape: Shape,
+    pub purpose: Purpose,
+    /// The values that a row stores, or `None` if there is only a summary of the rows.
+    pub row_length: Option<usize>,
+    /// What the first pass kept.
+    pub first_pass: Depth,
+    /// Whether the backend multiplies in `f32`.
+    pub has_f32: bool,
+    pub grading: Grading,
+}
+
+/// How the columns that vary compare, by their grades ‖xⱼ‖²/aⱼ.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Grading {
+    pub varying: usize,
+    /// Whether every column, constant or not, has a penalty.
+    pub all_penalised: bool,
+    /// The greatest grade over the least.
+    pub spread: f64,
+    /// The greatest grade over a typical eigenvalue, if there is a border.
+    pub dominance: f64,
+    /// The unpenalised and dominant columns, if they are few.
+    pub border: Vec<usize>,
+}
+
+impl Grading {
+    /// `grades` has 0 for a column that is constant or left out.
+    pub fn new(shape: Shape, grades: &[f64], all_penalised: bool) -> Grading {
+        let mut varying: Vec<f64> = grades.iter().copied().filter(|&grade| grade > 0.0).collect();
+        let (count, top) = (varying.len(), largest(varying.iter().copied()));
+        let spread = if top.is_finite() { top / smallest(varying.iter().copied()) } else { top };
+        let mut grading = Grading { varying: count, all_penalised, spread, ..Grading::default() };
+        let share = (count as f64 / shape.side() as f64).max(1.0);
+        if spread > DOMINANT * share {
+            let typical =
+                share * *varying.select_nth_unstable_by((count - 1) / 2, f64::total_cmp).1;
+            let mut border =
+                Vec::from_iter((0..grades.len()).filter(|&j| grades[j] >= DOMINANT * typical));
+            border.sort_by(|&a, &b| grades[b].total_cmp(&grades[a]));
+            // Half of the unpenalised columns would be worse than none.
+            let most = max_border(shape);
+            border.truncate(if border.get(most).is_some_and(|&j| grades[j].is_infinite()) {
+                0
+            } else {
+                most
+            });
+            border.sort_unstable();
+            (grading.border, grading.dominance) = (border, top / typical);
+        }
+        grading
+    }
+}
+
+impl Shape {
+    /// Whether a direct method is affordable: the smaller side is at most 4,096 for sparse data,
+    /// where iterating is cheap, and 20,000 for dense.
+    pub fn is_direct(&self) -> bool {
+        self.side() <= if self.sparse { DIRECT_SPARSE_SIDE } else { DIRECT_SIDE }
+    }
+
+    /// The first pass of a method that works from XᵀX, or from XXᵀ when wide.
+    pub fn gram_depth(&self) -> Depth {
+        if self.wide || !self.is_direct() { Depth::Marginals } else { Depth::Gram }
+    }
+}
+
+impl Method {
+    /// What the first pass should keep.
+    pub(crate) fn first_pass(self, shape: Shape, one_fit: bool) -> Depth {
+        match (self, shape.gram_depth()) {
+            (Method::Cg(_), _) => Depth::Marginals,
+            (Method::Svd, _) if shape.wide => Depth::Marginals,
+            (Method::Qr | Method::Svd, _) => Depth::Root,
+            (Method::Auto(_), _) if one_fit && iterating_may_pay(shape) => Depth::Marginals,
+            (Method::Auto(_), Depth::Gram) if one_fit && rough_product_pays(shape) => {
+                Depth::RoughGram
+            }
+            (_, depth) => depth,
+        }
+    }
+}
+
+impl Job {
+    /// The routes for `cases` that have `alphas` values of α between them, in the order to try.
+    /// `known` is a spectrum that is at hand, and accurate for them.
+    pub fn routes(
+        &self,
+        method: Method,
+        (cases, alphas): (usize, usize),
+        known: Option<Decomposition>,
+    ) -> Vec<Route> {
+        let spectra =
+            |all: Vec<Decomposition>| Vec::from_iter(all.into_iter().map(Route::Spectrum));
+        let fits_gram = self.shape.features <= self.shape.rows.max(WIDE_GRAM_FEATURES);
+        let limits = match method {
+            Method::Auto(limits) => limits,
+            Method::Cholesky => return self.choleskys(fits_gram || !self.grading.all_penalised),
+            Method::Eigen => {
+                let primal = if self.shape.wide && fits_gram {
+                    self.eigendecompositions(REFINABLE, false)
+                } else {
+                    Vec::new()
+                };
+                return spectra(
+                    [self.eigendecompositions(REFINABLE, self.shape.wide), primal].concat(),
+                );
+            }
+            Method::Qr => return vec![Route::Qr],
+            Method::Svd => return vec![Route::Spectrum(Decomposition::Svd)],
+            Method::Cg(stop) => return vec![Route::Cg(stop)],
+        };
+        let choleskys = self.choleskys(self.shape.features <= WASTEFUL_GRAM * self.shape.rows);
+        let spectra = spectra(self.decompositions(self.tolerance()));
+        let mut routes = match known {
+            Some(known) => [vec![Route::Spectrum(known)], choleskys, spectra].concat(),
+            None if alphas > FEW_ALPHAS => [spectra, choleskys].concat(),
+            None => [choleskys, spectra].concat(),
+        };
+        let Some(row_length) = self.row_length else { return routes };
+        let residual = matches!(self.purpose, Purpose::Fold(_)).then_some(FOLD_RESIDUAL);
+        if !self.whole().is_direct() {
+            // Limits of the caller's own are no invitation to a far longer factorisation.
+            if self.shape.side() > DIRECT_SIDE || limits.steps.is_some() {
+                routes.clear();
+            }
+            routes.insert(0, Route::Cg(Stop { residual: limits.residual.or(residual), ..limits }));
+            return routes;
+        }
+        if known.is_none() && alphas == 1 && iterating_may_pay(self.shape) {
+            let steps = Some(steps_worth_a_factorisation(self.shape, row_length, cases));
+            routes.insert(0, Route::Cg(Stop { residual: None, steps }));
+        }
+        routes.push(Route::Cg(Stop::default()));
+        routes
+    }
+
+    /// The ways to a spectrum with an error within `tolerance`, from the fastest on.
+    pub fn decompositions(&self, tolerance: f64) -> Vec<Decomposition> {
+        let Shape { rows, features, sparse, wide, .. } = self.shape;
+        let by_svd = (!(sparse && wide) || rows * self.grading.varying <= DENSE_CELLS)
+            .then_some(Decomposition::Svd);
+        let by_eigen = self.eigendecompositions(tolerance, wide);
+        // With R at hand the SVD costs little more, and XᵀX of too few rows is mostly null space.
+        match !wide && (self.first_pass == Depth::Root || rows <= features) {
+            true => by_svd.into_iter().collect(),
+            false => by_eigen.into_iter().chain(by_svd).collect(),
+        }
+    }
+
+    fn eigendecompositions(&self, tolerance: f64, dual: bool) -> Vec<Decomposition> {
+        let Grading { spread, dominance, ref border, .. } = self.grading;
+        let is_within_reach = |ratio: f64| ratio * 16.0 * f64::EPSILON <= tolerance;
+        applying(match dual {
+            true => [
+                (
+                    Decomposition::Kernel,
+                    spread.is_finite() && (border.is_empty() || is_within_reach(dominance)),
+                ),
+                (Decomposition::BorderedKernel, !border.is_empty()),
+            ],
+            false => [
+                (Decomposition::Gram, is_within_reach(spread)),
+                (Decomposition::BalancedGram, spread >= ALIKE),
+            ],
+        })
+    }
+
+    /// Wide data starts with XXᵀ, and goes on to XᵀX if that `may_be_primal`.
+    fn choleskys(&self, may_be_primal: bool) -> Vec<Route> {
+        let (shape, has_dual) = (self.shape, self.shape.wide && self.grading.all_penalised);
+        // Near-square data has a poor condition number, and spends its time in the factorisation.
+        let rough_pays =
+            self.has_f32 && rough_product_pays(shape) && shape.features >= 2 * shape.rows;
+        applying([
+            (
+                Route::DualCholesky { rough: true },
+                has_dual && rough_pays && matches!(self.purpose, Purpose::OneFit),
+            ),
+            (Route::DualCholesky { rough: false }, has_dual),
+            (Route::Cholesky { rough: true }, self.first_pass == Depth::RoughGram),
+            (Route::Cholesky { rough: false }, may_be_primal),
+        ])
+    }
+
+    /// A fold goes the way of the data that it came from.
+    fn whole(&self) -> Shape {
+        if let Purpose::Fold(whole) = self.purpose { whole } else { self.shape }
+    }
+
+    /// Whether a spectrum is affordable, for leave-one-out and the statistics.
+    pub fn has_spectrum(&self) -> bool {
+        self.whole().is_direct()
+    }
+
+    /// Whether a problem with some coefficients held is solved by conjugate gradients.
+    pub fn iterates_when_holding(&self) -> bool {
+        let is_large = !self.shape.is_direct()
+            || (self.shape.wide && self.shape.features > WIDE_GRAM_FEATURES);
+        is_large && self.row_length.is_some()
+    }
+
+    /// Whether a fold rotates its held-out rows into the spectrum's basis, which with more cases
+    /// than features is cheaper than rotating back. Not if many rows are already `summed` up.
+    pub fn scores_in_basis(&self, cases: usize, summed: Option<usize>) -> bool {
+        let features = self.shape.features;
+        cases > features
+            && summed.is_none_or(|rows| rows < 4 * features)
+            && self.has_spectrum()
+            && !self.polishes(cases)
+    }
+
+    /// The estimated relative error that coefficients may have.
+    pub fn tolerance(&self) -> f64 {
+        if matches!(self.purpose, Purpose::Fold(_)) { self.scoring_tolerance() } else { TOLERANCE }
+    }
+
+    /// Scores only rank penalties, so on large data they may keep fewer digits than coefficients.
+    pub fn scoring_tolerance(&self) -> f64 {
+        if products(self.whole(), self.whole().side()) < SMALL_PRODUCTS { 1e-11 } else { 1e-8 }
+    }
+
+    /// Whether digits beyond the tolerance are nearly free.
+    pub fn polishes(&self, cases: usize) -> bool {
+        self.row_length.is_some() && products(self.shape, cases) <= POLISHED_PRODUCTS
+    }
+
+    /// How many cases a precise pass can take for no more than a QR factorisation, or little anyway.
+    pub fn refinable_cases(&self) -> usize {
+        let most = (self.shape.side() / 8).max(4).max(SMALL_PRODUCTS / products(self.shape, 1));
+        if self.row_length.is_some() { most } else { 0 }
+    }
+
+    /// How many rows leave-one-out can afford to refit for the sake of their last digits.
+    pub fn refittable_rows(&self, cases: usize) -> usize {
+        (SMALL_PRODUCTS / products(self.shape, self.shape.side() + cases)).max(REFITTED_ROWS)
+    }
+}
+
+fn applying<T, const N: usize>(candidates: [(T, bool); N]) -> Vec<T> {
+    candidates.into_iter().filter_map(|(route, applies)| applies.then_some(route)).collect()
+}

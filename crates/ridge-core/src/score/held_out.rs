@@ -1,0 +1,268 @@
+//! Taking in blocks of held-out errors: summing them, and showing them to whoever asked.
+
+use super::{Losses, Score};
+use crate::design::{Projected, Source};
+use crate::error::{Result, same_size};
+use crate::linalg::Mat;
+use crate::linalg::double::Double;
+use crate::linalg::vector::{dot, simd};
+use crate::solve::Solution;
+use crate::summary::{Moments, Summary};
+
+/// Some rows, each predicted by a model that was fitted without it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct HeldOut {
+    /// The number of each row in the data.
+    pub rows: Vec<usize>,
+    /// The weight of each row.
+    pub weights: Vec<f64>,
+    /// The targets, a column each.
+    pub observed: Mat,
+    /// The predictions, a column for each target.
+    pub predicted: Mat,
+}
+
+/// Someone who wants the predictions themselves.
+#[derive(Clone, Copy)]
+pub(crate) struct Watch<'a> {
+    /// The place on the grid for each target. `None` is every target at every α.
+    pub chosen: Option<&'a [usize]>,
+    pub visit: &'a (dyn Fn(&HeldOut) + Sync),
+}
+
+/// What a cross-validation is to work out.
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub alphas: &'a [f64],
+    pub score: Score,
+    pub watch: Option<Watch<'a>>,
+}
+
+impl Request<'_> {
+    /// Whether sums of squares are not enough.
+    pub fn needs_rows(&self) -> bool {
+        self.watch.is_some() || matches!(self.score, Score::Mae | Score::Accuracy)
+    }
+}
+
+/// One thread's running sums. For each panel: `begin`, `add` for every cell, `end`.
+pub(crate) struct Scorer<'a> {
+    pub losses: Losses,
+    request: Request<'a>,
+    /// For each row and α: the highest prediction so far, and whether its class is the right one.
+    leaders: Mat<(f64, bool)>,
+    predicted: Mat,
+}
+
+impl<'a> Scorer<'a> {
+    /// `means` is what was taken from the targets.
+    pub fn new(request: Request<'a>, means: &[f64]) -> Self {
+        let losses = Losses::on_grid(means, request.alphas.len(), request.score);
+        Scorer { losses, request, leaders: Mat::default(), predicted: Mat::default() }
+    }
+
+    pub fn begin(&mut self, rows: &Projected) {
+        let (losses, count, alphas) =
+            (&mut self.losses, rows.weights.len(), self.request.alphas.len());
+        losses.rows += count;
+        losses.weight = losses.weight.plus(rows.weights.iter().sum());
+        add_sums(&mut losses.targets, 0, (&rows.y, &rows.weights), |y| [y, y * y]);
+        if self.request.score == Score::Accuracy {
+            // With two classes the rival of the one column is 0, which stands for the first class.
+            let start = |i: usize| match losses.origins[..] {
+                [mean] => (0.0, rows.y[(i, 0)] + mean < 0.0),
+                _ => (f64::NEG_INFINITY, false),
+            };
+            self.leaders = Mat::from_fn(count, alphas, |i, _| start(i));
+        }
+        if let Some(watch) = self.request.watch {
+            self.predicted
+                .reshape(count, rows.y.cols() * if watch.chosen.is_some() { 1 } else { alphas });
+        }
+    }
+
+    /// `errors` is y less the prediction, a row for each of `rows`. Its columns are the cells from
+    /// `first` on, where a cell is target × alphas + place on the grid.
+    pub fn add(&mut self, rows: &Projected, errors: &Mat, first: usize) {
+        let Request { score, alphas, watch } = self.request;
+        add_sums(&mut self.losses.errors, first, (errors, &rows.weights), |e| {
+            [e * e, e.abs(), (e * e) * (e * e)]
+        });
+        if score != Score::Accuracy && watch.is_none() {
+            return;
+        }
+        let place = |cell: usize| {
+            let (target, place) = (cell / alphas.len(), cell % alphas.len());
+            let shown = watch.and_then(|watch| match watch.chosen {
+                Some(chosen) => (chosen[target] == place).then_some(target),
+                None => Some(cell),
+            });
+            (target, place, shown)
+        };
+        let places: Vec<_> = (first..first + errors.cols()).map(place).collect();
+        for (i, errors) in errors.iter_rows().enumerate() {
+            for (&(target, place, shown), error) in places.iter().zip(errors) {
+                let (y, mean) = (rows.y[(i, target)], self.losses.origins[target]);
+                let prediction = (y - error) + mean;
+                if score == Score::Accuracy && prediction > self.leaders[(i, place)].0 {
+                    self.leaders[(i, place)] = (prediction, y + mean > 0.0);
+                }
+                if let Some(column) = shown {
+                    self.predicted[(i, column)] = prediction;
+                }
+            }
+        }
+    }
+
+    pub fn end(&mut self, rows: &Projected) {
+        if self.request.score == Score::Accuracy {
+            let right = Mat::from_fn(self.leaders.rows(), self.leaders.cols(), |i, a| {
+                self.leaders[(i, a)].1.into()
+            });
+            add_sums(&mut self.losses.hits, 0, (&right, &rows.weights), |right| [right]);
+        }
+        if let Some(watch) = self.request.watch {
+            let observed = Mat::from_fn(rows.y.rows(), rows.y.cols(), |i, t| {
+                rows.y[(i, t)] + self.losses.origins[t]
+            });
+            let (weights, predicted) = (rows.weights.clone(), std::mem::take(&mut self.predicted));
+            (watch.visit)(&HeldOut {
+                rows: rows.source_rows.clone(),
+                weights,
+                observed,
+                predicted,
+            });
+        }
+    }
+
+    /// All three steps, for `errors` in every cell.
+    fn add_all(&mut self, rows: &Projected, errors: &Mat) {
+        self.begin(rows);
+        self.add(rows, errors, 0);
+        self.end(rows);
+    }
+}
+
+/// Adds Σw·`terms`(value) down each column of `values` to the rows of `sums`, from column `first`.
+fn add_sums<const N: usize>(
+    sums: &mut Mat<Double>,
+    first: usize,
+    (values, weights): (&Mat, &[f64]),
+    terms: impl Fn(f64) -> [f64; N],
+) {
+    /// The sums of `W` columns stay in registers.
+    #[inline(always)]
+    fn strip<const N: usize, const W: usize>(
+        (values, weights): (&Mat, &[f64]),
+        left: usize,
+        terms: &impl Fn(f64) -> [f64; N],
+        mut add: impl FnMut(usize, usize, f64),
+    ) -> usize {
+        let mut parts = [[0.0; W]; N];
+        for (row, weight) in values.iter_rows().zip(weights) {
+            let terms: [[f64; N]; W] = std::array::from_fn(|j| terms(row[left..][..W][j]));
+            (0..N).for_each(|k| (0..W).for_each(|j| parts[k][j] += weight * terms[j][k]));
+        }
+        (0..N).for_each(|k| (0..W).for_each(|j| add(k, left + j, parts[k][j])));
+        W
+    }
+    let (mut left, mut add) =
+        (0, |k, j, part| sums[(k, first + j)] = sums[(k, first + j)].plus(part));
+    simd(
+        #[inline(always)]
+        || {
+            while left < values.cols() {
+                left += match values.cols() - left {
+                    16.. => strip::<N, 16>((values, weights), left, &terms, &mut add),
+                    4.. => strip::<N, 4>((values, weights), left, &terms, &mut add),
+                    _ => strip::<N, 1>((values, weights), left, &terms, &mut add),
+                };
+            }
+        },
+    );
+}
+
+impl Losses {
+    /// Adds some rows to losses from [`Losses::new`]. The matrices have a column for each target,
+    /// and classes are coded as [`Classes`](crate::Classes) does; a row of zeros is no class.
+    pub fn add(&mut self, observed: &Mat, predicted: &Mat, weights: &[f64]) -> Result<()> {
+        let (count, targets) = (weights.len(), self.origins.len());
+        for matrix in [observed, predicted] {
+            same_size("rows, one for each weight", count, matrix.rows())?;
+            same_size("targets", targets, matrix.cols())?;
+        }
+        let y = Mat::from_fn(count, targets, |i, t| observed[(i, t)] - self.origins[t]);
+        let errors = Mat::from_fn(count, targets, |i, t| observed[(i, t)] - predicted[(i, t)]);
+        let mut scorer = Scorer::new(
+            Request { alphas: &[0.0], score: Score::Accuracy, watch: None },
+            &self.origins,
+        );
+        scorer
+            .add_all(&Projected { y, weights: weights.to_vec(), ..Projected::default() }, &errors);
+        self.merge(&scorer.losses)
+    }
+}
+
+fn coefficients(training: &Summary<'_>, solutions: &[Solution]) -> Mat {
+    Mat::from_rows(training.shape.features, solutions.iter().map(|solution| &solution.coefficients))
+}
+
+/// The losses on `rows` of `solutions`, which are in the order of `Case::grid`.
+pub(crate) fn score_solutions(
+    training: &Summary<'_>,
+    rows: &Source<'_>,
+    solutions: &[Solution],
+    request: Request<'_>,
+) -> Result<Losses> {
+    let alphas = request.alphas.len();
+    let levels: Vec<f64> = solutions.iter().map(|solution| solution.mean_residual).collect();
+    let start = || (Scorer::new(request, training.target_means()), Mat::default());
+    let (betas, work) =
+        (coefficients(training, solutions), (30 * solutions.len(), solutions.len()));
+    let lanes = training.centred(rows).project(&betas, work, start, |(scorer, errors), rows| {
+        errors.clone_from(&rows.z);
+        for i in 0..errors.rows() {
+            let blocks = errors.row_mut(i).chunks_mut(alphas).zip(levels.chunks(alphas));
+            for ((fits, levels), y) in blocks.zip(rows.y.row(i)) {
+                fits.iter_mut().zip(levels).for_each(|(fit, level)| *fit = (y - *fit) + level);
+            }
+        }
+        scorer.add_all(rows, errors);
+        Ok(())
+    })?;
+    Losses::total(lanes.into_iter().map(|(scorer, _)| scorer.losses))
+}
+
+/// The same from the rows' moments, which give only squared errors. `None` if the request needs
+/// more, or the sums would be lost in the rounding of the moments.
+pub(crate) fn score_moments(
+    training: &Summary<'_>,
+    rows: &Moments,
+    solutions: &[Solution],
+    request: Request<'_>,
+) -> Option<Losses> {
+    let (alphas, mut losses) =
+        (request.alphas.len(), Scorer::new(request, training.target_means()).losses);
+    if request.needs_rows() || rows.count == 0 {
+        return (rows.count == 0).then_some(losses);
+    }
+    let gaps = rows.centre.less(&training.moments.centre);
+    let (x_gaps, y_gaps) = gaps.split_at(rows.features);
+    let fits = solutions.iter().enumerate().map(|(k, solution)| {
+        let moved = y_gaps[k / alphas] - dot(x_gaps, &solution.coefficients);
+        (k / alphas, solution.mean_residual + moved)
+    });
+    let sums = rows.squared_errors(&training.context, &coefficients(training, solutions), fits)?;
+    let exactly = |value: f64| Double::default().plus(value);
+    (losses.rows, losses.weight) = (rows.count, exactly(rows.weight));
+    losses.origins = rows.centre.means().split_off(rows.features);
+    let parts = [
+        (losses.errors.row_mut(0), &sums[..]),
+        (losses.targets.row_mut(1), &rows.squares[rows.features..]),
+    ];
+    for (ours, found) in parts {
+        ours.iter_mut().zip(found).for_each(|(sum, &found)| *sum = exactly(found));
+    }
+    Some(losses)
+}

@@ -1,0 +1,9 @@
+//! The one tally of held-out errors, and what feeds it.
+
+mod held_out;
+mod losses;
+
+pub use held_out::HeldOut;
+pub(crate) use held_out::{Request, Scorer, Watch, score_moments, score_solutions};
+pub(crate) use losses::r2;
+pub use losses::{Losses, Score};

@@ -1,0 +1,177 @@
+//! The automatic grid: it spans every α at which the fit changes, and grows until it holds the best.
+
+use std::ops::Range;
+
+use super::grid::log_spaced;
+use super::spectral::evidence_peak;
+use super::{Criterion, Curve};
+use crate::error::Result;
+use crate::factor::Spectrum;
+use crate::linalg::vector::{largest, smallest};
+use crate::solve::Problem;
+
+const POINTS: usize = 100;
+/// Without a spectrum every point of a path is a solve of its own.
+const ITERATIVE_POINTS: usize = 25;
+/// At this many times the largest eigenvalue, a ten-thousandth of the fit is left.
+const ABOVE: f64 = 1e4;
+/// At this share of the least eigenvalue, shrinkage has barely begun.
+pub(super) const BELOW: f64 = 1e-2;
+/// The ratio between neighbours that is close enough to the best α.
+const STEP: f64 = 1.5;
+/// A change in error under this share is flat, and over the other, in a decade of α, is steep.
+const FLAT: f64 = 1e-3;
+const STEEP: f64 = 2e-2;
+/// The error up to which a spectrum can say where to look, though not what the scores are.
+const SCOUTING: f64 = 1e-3;
+/// How far one round reaches past an end, and the most rounds.
+const REACH: f64 = 1e6;
+const MAX_ROUNDS: usize = 12;
+
+pub(super) struct Search<'a> {
+    problem: &'a Problem<'a>,
+    spectrum: Option<&'a Spectrum>,
+    pub low: f64,
+    high: f64,
+    /// Below this, a smaller α changes nothing that the data can show.
+    floor: f64,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(problem: &'a Problem<'a>) -> Result<Self> {
+        // The least eigenvalue counts, so a spectrum that is accurate only at a large α will not do.
+        let spectrum = match problem.shape().wide {
+            true => problem.spectrum(SCOUTING, 0.0),
+            false => problem.scoring_spectrum(0.0),
+        };
+        let (spectrum, (least, greatest)) = match spectrum {
+            Ok(spectrum) => (Some(spectrum), spectrum.range()),
+            Err(error) if error.is_failure_of_route() => (None, diagonal_range(problem)),
+            Err(error) => return Err(error),
+        };
+        let floor = least * if spectrum.is_some_and(Spectrum::is_saturated) { 1e-4 } else { 1e-12 };
+        Ok(Search {
+            problem,
+            spectrum,
+            low: least * BELOW,
+            high: (greatest * ABOVE).min(f64::MAX),
+            floor,
+        })
+    }
+
+    pub fn path(&self) -> Vec<f64> {
+        log_spaced(
+            self.low,
+            self.high,
+            if self.spectrum.is_some() { POINTS } else { ITERATIVE_POINTS },
+        )
+    }
+
+    /// Scores the span, and then more points for as long as any group of targets may gain by them.
+    pub fn run(
+        &self,
+        criterion: &Criterion,
+        groups: &[Range<usize>],
+        mut evaluate: impl FnMut(&[f64]) -> Result<Curve>,
+    ) -> Result<Curve> {
+        let least = if self.spectrum.is_some() { POINTS } else { 2 };
+        let mut curve = evaluate(&self.points(self.start(), self.high, least))?;
+        for _ in 0..MAX_ROUNDS {
+            let mut more = Vec::new();
+            for group in groups {
+                more.extend(self.next(&curve, group)?);
+            }
+            more.sort_by(f64::total_cmp);
+            more.dedup();
+            if more.is_empty() {
+                break;
+            }
+            curve = curve.joined(evaluate(&more)?);
+        }
+        if let (Criterion::Evidence, [group]) = (criterion, groups)
+            && let Some(&[low, _, high, ..]) =
+                curve.alphas.get(curve.best(group, true)?.wrapping_sub(1)..)
+        {
+            // The evidence is smooth and cheap, so the peak itself can join the grid.
+            curve = curve.joined(evaluate(&[evidence_peak(self.problem, low, high)?])?);
+        }
+        Ok(curve)
+    }
+
+    /// At least `least` points. With a spectrum they are cheap, and otherwise a decade apart.
+    fn points(&self, low: f64, high: f64, least: usize) -> Vec<f64> {
+        let step: f64 = if self.spectrum.is_some() { STEP } else { 10.0 };
+        log_spaced(low, high, least.max(((high.ln() - low.ln()) / step.ln()).ceil() as usize + 1))
+    }
+
+    /// GCV is nearly free and has its minimum near any criterion's, so it says beforehand how low to
+    /// go. That saves a second pass, or where the low end needs a slower factorisation, saves that.
+    fn start(&self) -> f64 {
+        let Some(spectrum) = self.spectrum else { return self.low };
+        let accurate =
+            2.0 * spectrum.conditioning.least_alpha(self.problem.job.scoring_tolerance());
+        let top = if accurate > self.low { self.high } else { 100.0 * self.low };
+        let needed = (gcv_minimum(spectrum, self.floor, top) / 30.0).max(self.floor);
+        if accurate > self.low && needed > accurate { accurate } else { self.low.min(needed) }
+    }
+
+    /// The points that may better the curve of one group.
+    fn next(&self, curve: &Curve, group: &Range<usize>) -> Result<Vec<f64>> {
+        let (alphas, best, last) =
+            (&curve.alphas, curve.best(group, true)?, curve.alphas.len() - 1);
+        let rise =
+            |from: usize, to: usize| (curve.error(group, to) / curve.error(group, from)).ln();
+        let is_steep = |end: usize, next: usize| {
+            rise(end, next) > STEEP * (alphas[end] / alphas[next]).log10().abs()
+        };
+        let may_be_lower = match self.spectrum {
+            Some(_) => best == 0 && curve.cost(group, 0) < curve.cost(group, 1),
+            // A flat curve is no minimum: the least eigenvalue may lie far below the diagonal.
+            None => rise(best, 0) < FLAT,
+        };
+        let mut more = Vec::new();
+        if (may_be_lower || is_steep(0, 1)) && alphas[0] > STEP * self.floor {
+            more = self.points((alphas[0] / REACH).max(self.floor), alphas[0], 2);
+            more.pop();
+        }
+        if is_steep(last, last - 1) && (alphas[last] * REACH).is_finite() {
+            more.extend(&self.points(alphas[last], alphas[last] * REACH, 2)[1..]);
+        }
+        let neighbours = [best.saturating_sub(1), last.min(best + 1)];
+        if neighbours.iter().any(|&a| rise(best, a).abs() > FLAT) {
+            let far = neighbours
+                .into_iter()
+                .filter(|&a| (alphas[a] / alphas[best]).ln().abs() > 1.01 * STEP.ln());
+            more.extend(far.map(|a| alphas[a].sqrt() * alphas[best].sqrt()));
+        }
+        Ok(more)
+    }
+}
+
+/// Without a spectrum: the least grade of a column, and their sum, which bounds every eigenvalue.
+fn diagonal_range(problem: &Problem<'_>) -> (f64, f64) {
+    let (objective, weight) = (&problem.objective, problem.summary().moments.weight);
+    let grades = || {
+        (0..problem.shape().features).map(|j| objective.grade(j)).filter(|grade| grade.is_normal())
+    };
+    match largest(grades()) {
+        0.0 => (weight, weight),
+        _ => (smallest(grades()), grades().sum()),
+    }
+}
+
+/// The least of the targets' best values of α, to a factor of 3, from `floor` to `top`.
+fn gcv_minimum(spectrum: &Spectrum, floor: f64, top: f64) -> f64 {
+    let mut best = vec![(f64::INFINITY, f64::INFINITY); spectrum.least_squares.rows()];
+    let falling = std::iter::successors(Some(top), |alpha| Some(alpha / 3.0));
+    for alpha in falling.take_while(|&alpha| alpha >= floor.max(f64::MIN_POSITIVE)) {
+        let at = spectrum.at(alpha);
+        for (target, best) in best.iter_mut().enumerate() {
+            let score = at.gcv(target);
+            if score < best.0 {
+                *best = (score, alpha);
+            }
+        }
+    }
+    smallest(best.into_iter().map(|best| best.1))
+}

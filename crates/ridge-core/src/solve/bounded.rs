@@ -1,0 +1,158 @@
+//! Ridge with bounds on the coefficients.
+
+use std::collections::HashSet;
+
+use super::{Case, Problem, Solution, Solver, by_group};
+use crate::error::{Error, Result, same_size};
+
+/// A relative gradient under this is rounding.
+const NOISE: f64 = 16.0 * f64::EPSILON;
+
+/// Keeps each coefficient, in the data's own units, between two bounds. The intercept has none.
+///
+/// It is an active-set method: it ends at the exact minimiser over the coefficients that are not
+/// on a bound, with the gradient pressing each of the others against its own.
+#[derive(Clone, Debug)]
+pub struct Bounded {
+    /// `None` is 0 to ∞ for every coefficient.
+    bounds: Option<(Vec<f64>, Vec<f64>)>,
+}
+
+impl Bounded {
+    /// No coefficient below 0.
+    pub fn non_negative() -> Self {
+        Bounded { bounds: None }
+    }
+
+    /// A lower and an upper bound for each feature. They may be infinite.
+    pub fn new(lower: Vec<f64>, upper: Vec<f64>) -> Self {
+        Bounded { bounds: Some((lower, upper)) }
+    }
+
+    fn checked(&self, features: usize) -> Result<Vec<(f64, f64)>> {
+        let Some((lower, upper)) = &self.bounds else {
+            return Ok(vec![(0.0, f64::INFINITY); features]);
+        };
+        same_size("lower bounds, one for each feature", features, lower.len())?;
+        same_size("upper bounds, one for each feature", features, upper.len())?;
+        let check = |(j, (&low, &high)): (usize, (&f64, &f64))| {
+            if low <= high && low < f64::INFINITY && high > f64::NEG_INFINITY {
+                return Ok((low, high));
+            }
+            let requirement = format!("a number up to its upper bound, {high}");
+            Err(Error::parameter(format!("the lower bound of column {j}"), low, requirement))
+        };
+        lower.iter().zip(upper).enumerate().map(check).collect()
+    }
+}
+
+impl Solver for Bounded {
+    fn name(&self) -> &'static str {
+        "bounded"
+    }
+
+    fn solve(&self, problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<Solution>> {
+        let bounds = self.checked(problem.shape().features)?;
+        by_group(
+            cases,
+            |case| case.target as u64,
+            |path| {
+                let beta = bounds.iter().map(|&(low, high)| 0f64.clamp(low, high)).collect();
+                let held = bounds.iter().map(|(low, high)| low == high).collect();
+                let mut search = Search { problem, bounds: &bounds, beta, held };
+                path.iter().map(|&case| search.run(case)).collect()
+            },
+        )
+    }
+}
+
+/// A feasible point, and which of its coefficients are held on a bound.
+struct Search<'a> {
+    problem: &'a Problem<'a>,
+    bounds: &'a [(f64, f64)],
+    beta: Vec<f64>,
+    held: Vec<bool>,
+}
+
+impl Search<'_> {
+    /// Each round lowers the cost, so a set of held coefficients returns only through rounding.
+    fn run(&mut self, case: Case) -> Result<Solution> {
+        let (mut seen, limit) = (HashSet::new(), 100 + 3 * self.beta.len());
+        let mut residual = f64::NAN;
+        for round in 1..=limit {
+            let mut solution = loop {
+                if let Some(reached) = self.descend(case)? {
+                    break reached;
+                }
+            };
+            let slopes = self.inward_slopes(case, &solution)?;
+            let sides: Vec<_> = (0..self.beta.len())
+                .map(|j| self.held[j].then(|| self.beta[j] == self.bounds[j].0))
+                .collect();
+            residual = slopes.iter().copied().fold(0.0, f64::max);
+            if residual <= NOISE || !seen.insert(sides) {
+                solution.iterations = round;
+                return Ok(solution);
+            }
+            self.held.iter_mut().zip(slopes).for_each(|(held, slope)| *held &= slope <= NOISE);
+        }
+        Err(Error::NotConverged {
+            solver: "bounded",
+            iterations: limit,
+            residual,
+            tolerance: NOISE,
+        })
+    }
+
+    /// The slope that leads each held coefficient off its bound, relative to its terms.
+    fn inward_slopes(&self, case: Case, solution: &Solution) -> Result<Vec<f64>> {
+        let (gradient, cross) =
+            (self.problem.gradient_at(case, solution)?, self.problem.cross(case.target)?);
+        let norms: Vec<f64> = self.problem.squares().iter().map(|square| square.sqrt()).collect();
+        let size: f64 = self.beta.iter().zip(&norms).map(|(beta, norm)| beta.abs() * norm).sum();
+        let slope = |j: usize| {
+            let (low, high) = self.bounds[j];
+            let inward = if self.beta[j] == low { -gradient[j] } else { gradient[j] };
+            if self.held[j] && low < high && inward > 0.0 {
+                inward / (norms[j] * size + cross[j].abs())
+            } else {
+                0.0
+            }
+        };
+        Ok((0..gradient.len()).map(slope).collect())
+    }
+
+    /// Moves towards the minimiser over the free coefficients. Either reaches it and returns it,
+    /// or holds at least one more.
+    fn descend(&mut self, case: Case) -> Result<Option<Solution>> {
+        let solution = self.problem.solve_from(case, &self.beta, &self.held)?;
+        let goal = &solution.coefficients;
+        let clamp = |j: usize, value: f64| value.clamp(self.bounds[j].0, self.bounds[j].1);
+        let clamped: Vec<f64> =
+            goal.iter().enumerate().map(|(j, &value)| clamp(j, value)).collect();
+        let outside: Vec<usize> = (0..goal.len()).filter(|&j| clamped[j] != goal[j]).collect();
+        if goal.iter().any(|value| !value.is_finite()) {
+            return Err(Error::Numerical { step: "the bounded solver" });
+        }
+        if outside.is_empty() || self.is_lower(case, &clamped)? {
+            outside.iter().for_each(|&j| self.held[j] = true);
+            self.beta = clamped;
+            return Ok(outside.is_empty().then_some(solution));
+        }
+        let reach = |j: usize| (clamped[j] - self.beta[j]) / (goal[j] - self.beta[j]);
+        let length = outside.iter().map(|&j| reach(j)).fold(1.0, f64::min);
+        let blocking: Vec<usize> = outside.into_iter().filter(|&j| reach(j) <= length).collect();
+        for (j, beta) in self.beta.iter_mut().enumerate() {
+            *beta = clamp(j, *beta + length * (goal[j] - *beta));
+        }
+        blocking.into_iter().for_each(|j| (self.beta[j], self.held[j]) = (clamped[j], true));
+        Ok(None)
+    }
+
+    /// For a quadratic, the change in cost is the step times the gradient at its middle.
+    fn is_lower(&self, case: Case, other: &[f64]) -> Result<bool> {
+        let middle: Vec<f64> = self.beta.iter().zip(other).map(|(a, b)| 0.5 * (a + b)).collect();
+        let gradient = self.problem.gradient(case, &middle)?;
+        Ok((0..other.len()).map(|j| (other[j] - self.beta[j]) * gradient[j]).sum::<f64>() < 0.0)
+    }
+}
