@@ -7,15 +7,18 @@ use super::spectrum::{self, Spectrum};
 use crate::error::{Error, Result};
 use crate::linalg::Mat;
 use crate::linalg::triangular::Factor;
-use crate::linalg::vector::{add_scaled, largest, smallest, times};
+use crate::linalg::vector::{add_scaled, largest, pick, smallest, times};
 use crate::objective::Objective;
 
 /// Under this share of every column's grade, α hardly shows in a residual.
 const VANISHING: f64 = 1e-9;
 
 pub(crate) struct Preconditioner<'a> {
-    /// With the border left out.
-    rest: Objective<'a>,
+    objective: &'a Objective<'a>,
+    /// The columns that vary and are neither on the border nor left out. Any start does for them.
+    pub diagonal: Vec<usize>,
+    /// The least of their grades, and their mean eigenvalue.
+    grades: (f64, f64),
     /// The spectrum of the border alone.
     pub border: Spectrum,
     directions: Mat,
@@ -38,35 +41,29 @@ pub(crate) struct Shifted<'a> {
 }
 
 impl<'a> Preconditioner<'a> {
-    pub fn new(objective: &Objective<'a>, columns: &[usize]) -> Result<Self> {
+    pub fn new(objective: &'a Objective<'a>, columns: &[usize]) -> Result<Self> {
         let (summary, border) = (&objective.summary, spectrum::of_columns(objective, columns)?);
         let directions = border.directions(summary)?.into_owned();
         let coupling: Result<Vec<_>> =
             directions.iter_rows().map(|v| summary.gram_times(v)).collect();
         let coupling = Mat::from_rows(directions.cols(), coupling?);
-        Ok(Preconditioner {
-            rest: objective.without(columns.iter().copied()),
-            border,
-            directions,
-            coupling,
-        })
-    }
-
-    /// Whether it moves coefficient `j` freely, so that any start will do for it.
-    pub fn is_diagonal_on(&self, j: usize) -> bool {
-        self.rest.grade(j) > 0.0
+        let mut grades = objective.grades();
+        columns.iter().for_each(|&j| grades[j] = 0.0);
+        let diagonal: Vec<usize> = (0..grades.len()).filter(|&j| grades[j] > 0.0).collect();
+        let grades = (
+            smallest(pick(&grades, &diagonal)),
+            grades.iter().sum::<f64>() / summary.shape.side() as f64,
+        );
+        Ok(Preconditioner { objective, diagonal, grades, border, directions, coupling })
     }
 
     /// Where α vanishes D is σA, so that no step enters the null space of X and the iteration ends
     /// at the least norm. That also keeps the many equal eigenvalues of wide data together.
     /// Otherwise D is the diagonal of XᵀX + αA.
     pub fn at(&self, alpha: f64) -> Result<Shifted<'_>> {
-        let (summary, penalties) = (&self.rest.summary, &self.rest.penalties);
-        let columns = || (0..penalties.len()).filter(|&j| self.is_diagonal_on(j));
-        let grades = || columns().map(|j| self.rest.grade(j));
-        let typical = grades().sum::<f64>() / summary.shape.side() as f64;
-        let by_penalty =
-            typical.is_normal() && (summary.shape.wide || alpha <= VANISHING * smallest(grades()));
+        let (summary, penalties) = (&self.objective.summary, &self.objective.penalties);
+        let (columns, (least, typical)) = (|| self.diagonal.iter().copied(), self.grades);
+        let by_penalty = typical.is_normal() && (summary.shape.wide || alpha <= VANISHING * least);
         if alpha == 0.0 && typical.is_infinite() {
             return Err(Error::IllConditioned { solver: "cg", alpha });
         }
@@ -101,7 +98,7 @@ impl<'a> Preconditioner<'a> {
 impl Shifted<'_> {
     /// P⁻¹r, by Woodbury's identity.
     pub fn inverse_times(&self, residual: &[f64]) -> Vec<f64> {
-        let Preconditioner { directions, coupling, rest, .. } = self.of;
+        let Preconditioner { directions, coupling, objective, .. } = self.of;
         let Some(capacitance) = &self.capacitance else { return times(residual, &self.inverses) };
         // For the step's image s in Q: its part off the border, and its coordinates on the border.
         let split = |image: &[f64]| {
@@ -113,7 +110,7 @@ impl Shifted<'_> {
         };
         let mut image = directions.times(residual);
         let mut change = Mat::from_rows(image.len(), [times(&split(&image).1, &self.roots)]);
-        capacitance.solve(&rest.summary.context, &mut change);
+        capacitance.solve(&objective.summary.context, &mut change);
         add_scaled(&mut image, -1.0, &times(change.as_slice(), &self.roots));
         let (mut step, mut along) = split(&image);
         // Where the penalty outweighs the data, that difference has cancelled.

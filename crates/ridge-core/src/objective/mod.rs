@@ -124,13 +124,13 @@ impl Objective<'_> {
         self.penalties.iter().map(|a| alpha * a).collect()
     }
 
-    /// ‖xⱼ‖²/aⱼ: the α that halves the coefficient of a column that stands alone.
-    pub fn grade(&self, column: usize) -> f64 {
-        let square = self.summary.squares()[column];
-        if square > 0.0 { square / self.penalties[column] } else { 0.0 }
+    /// ‖xⱼ‖²/aⱼ for each column: the α that would halve its coefficient if it stood alone.
+    pub fn grades(&self) -> Vec<f64> {
+        let terms = self.summary.squares().iter().zip(&self.penalties);
+        terms.map(|(&square, a)| if square > 0.0 { square / a } else { 0.0 }).collect()
     }
 
-    /// The same, with `columns` left out.
+    /// This objective with `columns` left out.
     pub fn without(&self, columns: impl IntoIterator<Item = usize>) -> Self {
         let mut rest = self.clone();
         columns.into_iter().for_each(|j| rest.penalties[j] = f64::INFINITY);

@@ -8,6 +8,8 @@ pub const TOLERANCE: f64 = 1e-10;
 pub const REFINABLE: f64 = 1e-4;
 /// The same for an `f32` product, whose error estimate is far from tight.
 pub const ROUGH_REFINABLE: f64 = 3e-2;
+/// The error up to which a spectrum can say where to look for α, though not what the scores are.
+pub const SCOUTING: f64 = 1e-3;
 /// The relative residual of conjugate gradients, where only held-out errors are wanted.
 pub const FOLD_RESIDUAL: f64 = 1e-10;
 

@@ -267,6 +267,15 @@ impl Job {
         self.whole().is_direct()
     }
 
+    /// Whether a second, smaller kernel can show the eigenvalues that the first has lost, for far
+    /// less than an SVD. Columns of very different sizes may hide them deeper than that.
+    pub fn sharpens_kernel(&self) -> bool {
+        self.has_spectrum()
+            && !self.shape.sparse
+            && self.grading.spread <= DOMINANT * DOMINANT
+            && self.grading.border.is_empty()
+    }
+
     /// Whether a problem with some coefficients held is solved by conjugate gradients.
     pub fn iterates_when_holding(&self) -> bool {
         let is_large = !self.shape.is_direct()

@@ -151,36 +151,38 @@ fn add_sums<const N: usize>(
     (values, weights): (&Mat, &[f64]),
     terms: impl Fn(f64) -> [f64; N],
 ) {
-    /// The sums of `W` columns stay in registers.
-    #[inline(always)]
-    fn strip<const N: usize, const W: usize>(
-        (values, weights): (&Mat, &[f64]),
-        left: usize,
-        terms: &impl Fn(f64) -> [f64; N],
-        mut add: impl FnMut(usize, usize, f64),
-    ) -> usize {
-        let mut parts = [[0.0; W]; N];
-        for (row, weight) in values.iter_rows().zip(weights) {
-            let terms: [[f64; N]; W] = std::array::from_fn(|j| terms(row[left..][..W][j]));
-            (0..N).for_each(|k| (0..W).for_each(|j| parts[k][j] += weight * terms[j][k]));
-        }
-        (0..N).for_each(|k| (0..W).for_each(|j| add(k, left + j, parts[k][j])));
-        W
-    }
-    let (mut left, mut add) =
-        (0, |k, j, part| sums[(k, first + j)] = sums[(k, first + j)].plus(part));
+    let mut parts = Mat::zeros(N, values.cols());
     simd(
         #[inline(always)]
         || {
-            while left < values.cols() {
-                left += match values.cols() - left {
-                    16.. => strip::<N, 16>((values, weights), left, &terms, &mut add),
-                    4.. => strip::<N, 4>((values, weights), left, &terms, &mut add),
-                    _ => strip::<N, 1>((values, weights), left, &terms, &mut add),
+            if values.cols() == 1 {
+                let add = |sums: [f64; N], (&value, weight): (&f64, &f64)| {
+                    std::array::from_fn(|k| sums[k] + weight * terms(value)[k])
                 };
+                return parts
+                    .as_mut_slice()
+                    .copy_from_slice(&values.as_slice().iter().zip(weights).fold([0.0; N], add));
+            }
+            // Four rows at a time, so that each sum is loaded and stored a quarter as often.
+            for (top, weights) in weights.chunks(4).enumerate() {
+                let row = |i: usize| values.row(4 * top + i.min(weights.len() - 1));
+                let w: [f64; 4] = std::array::from_fn(|i| weights.get(i).copied().unwrap_or(0.0));
+                for k in 0..N {
+                    let cells = row(0).iter().zip(row(1)).zip(row(2).iter().zip(row(3)));
+                    for (sum, ((&a, &b), (&c, &d))) in parts.row_mut(k).iter_mut().zip(cells) {
+                        *sum += (w[0] * terms(a)[k] + w[1] * terms(b)[k])
+                            + (w[2] * terms(c)[k] + w[3] * terms(d)[k]);
+                    }
+                }
             }
         },
     );
+    for k in 0..N {
+        sums.row_mut(k)[first..]
+            .iter_mut()
+            .zip(parts.row(k))
+            .for_each(|(sum, &part)| *sum = sum.plus(part));
+    }
 }
 
 impl Losses {

@@ -25,7 +25,7 @@ use crate::summary::Summary;
 const PIVOTAL: f64 = 1e-4;
 /// The same where every row could be refitted, so that a second pass costs next to nothing.
 const SMALL_PIVOTAL: f64 = 0.05;
-/// A row is far out when its held-out error is this uncertain even at a middling α.
+/// A row is far out when its held-out error is this uncertain, and 1 − h tiny, even at a middling α.
 const FAR_OUT: f64 = 1e-6;
 /// A row that seems to be fitted exactly nearly always is. That is doubted only from this on.
 const INEXACT: f64 = 1e-2;
@@ -153,14 +153,20 @@ impl<'a> Judge<'a> {
         threshold: f64,
     ) -> Option<Projected> {
         self.sweep.least_squares(lane, rows);
-        let doubts = self.sweep.spectrum.is_saturated().then(|| self.doubts(lane, rows, true));
-        let is_ordinary = |&i: &usize| {
-            doubts.as_ref().map_or(lane.gaps[i] >= threshold, |all| all[i] == Doubt::None)
+        let is_ordinary: Vec<bool> = match self.sweep.spectrum.is_saturated() {
+            true => {
+                self.doubts(lane, rows, true).iter().map(|&doubt| doubt == Doubt::None).collect()
+            }
+            false => lane.gaps.iter().map(|&gap| gap >= threshold).collect(),
         };
+        if !is_ordinary.contains(&false) {
+            self.sweep.score(lane, rows);
+            return None;
+        }
         let (ordinary, pivotal): (Vec<usize>, Vec<usize>) =
-            (0..lane.gaps.len()).partition(is_ordinary);
+            (0..lane.gaps.len()).partition(|&i| is_ordinary[i]);
         self.sweep.score_some(lane, rows, &ordinary);
-        (!pivotal.is_empty()).then(|| rows.pick(&pivotal))
+        Some(rows.pick(&pivotal))
     }
 
     /// Zeroes the lane's 1 − h₀ and e₀ where they are rounding, and judges each row. 1 − h₀ is
@@ -185,20 +191,12 @@ impl<'a> Judge<'a> {
             // The relative error of e/(1 − h), where 1 − h is `gap`.
             let error = |gap: f64| self.noise / if recomputed { gap.sqrt() } else { gap };
             let may_be_inexact = is_exact && !spectrum.is_saturated();
-            match () {
-                () if squares.is_empty() => Doubt::Digits,
-                () if error(middle) > FAR_OUT
-                    || (may_be_inexact && self.noise > INEXACT * middle) =>
-                {
-                    Doubt::FarOut
-                }
-                () if error(least) > self.tolerance
-                    || (may_be_inexact && self.noise > INEXACT * least) =>
-                {
-                    Doubt::Digits
-                }
-                () => Doubt::None,
+            let misses =
+                |gap, limit| error(gap) > limit || (may_be_inexact && self.noise > INEXACT * gap);
+            if middle < PIVOTAL && misses(middle, FAR_OUT) && !z.is_empty() {
+                return Doubt::FarOut;
             }
+            if misses(least, self.tolerance) { Doubt::Digits } else { Doubt::None }
         };
         rows.z.iter_rows().enumerate().map(one).collect()
     }

@@ -1,5 +1,6 @@
 //! The automatic grid: it spans every α at which the fit changes, and grows until it holds the best.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::grid::log_spaced;
@@ -22,15 +23,13 @@ const STEP: f64 = 1.5;
 /// A change in error under this share is flat, and over the other, in a decade of α, is steep.
 const FLAT: f64 = 1e-3;
 const STEEP: f64 = 2e-2;
-/// The error up to which a spectrum can say where to look, though not what the scores are.
-const SCOUTING: f64 = 1e-3;
 /// How far one round reaches past an end, and the most rounds.
 const REACH: f64 = 1e6;
 const MAX_ROUNDS: usize = 12;
 
 pub(super) struct Search<'a> {
     problem: &'a Problem<'a>,
-    spectrum: Option<&'a Spectrum>,
+    spectrum: Option<Cow<'a, Spectrum>>,
     pub low: f64,
     high: f64,
     /// Below this, a smaller α changes nothing that the data can show.
@@ -40,16 +39,13 @@ pub(super) struct Search<'a> {
 impl<'a> Search<'a> {
     pub fn new(problem: &'a Problem<'a>) -> Result<Self> {
         // The least eigenvalue counts, so a spectrum that is accurate only at a large α will not do.
-        let spectrum = match problem.shape().wide {
-            true => problem.spectrum(SCOUTING, 0.0),
-            false => problem.scoring_spectrum(0.0),
-        };
-        let (spectrum, (least, greatest)) = match spectrum {
-            Ok(spectrum) => (Some(spectrum), spectrum.range()),
-            Err(error) if error.is_failure_of_route() => (None, diagonal_range(problem)),
+        let ((least, greatest), spectrum) = match problem.scouting_spectrum() {
+            Ok(spectrum) => (spectrum.range(), Some(spectrum)),
+            Err(error) if error.is_failure_of_route() => (diagonal_range(problem), None),
             Err(error) => return Err(error),
         };
-        let floor = least * if spectrum.is_some_and(Spectrum::is_saturated) { 1e-4 } else { 1e-12 };
+        let floor = least
+            * if spectrum.as_deref().is_some_and(Spectrum::is_saturated) { 1e-4 } else { 1e-12 };
         Ok(Search {
             problem,
             spectrum,
@@ -107,12 +103,18 @@ impl<'a> Search<'a> {
     /// GCV is nearly free and has its minimum near any criterion's, so it says beforehand how low to
     /// go. That saves a second pass, or where the low end needs a slower factorisation, saves that.
     fn start(&self) -> f64 {
-        let Some(spectrum) = self.spectrum else { return self.low };
+        let Some(spectrum) = &self.spectrum else { return self.low };
         let accurate =
             2.0 * spectrum.conditioning.least_alpha(self.problem.job.scoring_tolerance());
-        let top = if accurate > self.low { self.high } else { 100.0 * self.low };
-        let needed = (gcv_minimum(spectrum, self.floor, top) / 30.0).max(self.floor);
-        if accurate > self.low && needed > accurate { accurate } else { self.low.min(needed) }
+        // Near interpolation GCV rests on a few directions, and by chance may be anything.
+        let (top, directions) =
+            if accurate > self.low { (self.high, 8.0) } else { (100.0 * self.low, 0.0) };
+        let best = gcv_minimum(spectrum, (self.floor, top), directions);
+        if accurate > self.low && best > 4.0 * accurate {
+            accurate
+        } else {
+            self.low.min((best / 30.0).max(self.floor))
+        }
     }
 
     /// The points that may better the curve of one group.
@@ -150,22 +152,25 @@ impl<'a> Search<'a> {
 
 /// Without a spectrum: the least grade of a column, and their sum, which bounds every eigenvalue.
 fn diagonal_range(problem: &Problem<'_>) -> (f64, f64) {
-    let (objective, weight) = (&problem.objective, problem.summary().moments.weight);
-    let grades = || {
-        (0..problem.shape().features).map(|j| objective.grade(j)).filter(|grade| grade.is_normal())
-    };
-    match largest(grades()) {
-        0.0 => (weight, weight),
-        _ => (smallest(grades()), grades().sum()),
+    let (mut grades, weight) = (problem.objective.grades(), problem.summary().moments.weight);
+    grades.retain(|grade| grade.is_normal());
+    if grades.is_empty() {
+        (weight, weight)
+    } else {
+        (smallest(grades.iter().copied()), grades.iter().sum())
     }
 }
 
-/// The least of the targets' best values of α, to a factor of 3, from `floor` to `top`.
-fn gcv_minimum(spectrum: &Spectrum, floor: f64, top: f64) -> f64 {
+/// The least of the targets' best values of α, to a factor of 3, from `floor` to `top`, while
+/// the residuals are spread over so many `directions`.
+fn gcv_minimum(spectrum: &Spectrum, (floor, top): (f64, f64), directions: f64) -> f64 {
     let mut best = vec![(f64::INFINITY, f64::INFINITY); spectrum.least_squares.rows()];
     let falling = std::iter::successors(Some(top), |alpha| Some(alpha / 3.0));
     for alpha in falling.take_while(|&alpha| alpha >= floor.max(f64::MIN_POSITIVE)) {
         let at = spectrum.at(alpha);
+        if at.residual_df() < directions * largest(at.complement.iter().copied()) {
+            break;
+        }
         for (target, best) in best.iter_mut().enumerate() {
             let score = at.gcv(target);
             if score < best.0 {

@@ -159,9 +159,6 @@ impl<'a> Sweep<'a> {
 
     /// Adds up e/(1 − h), from the lane's e₀ and 1 − h₀, for `some` of the rows.
     pub fn score_some(&self, lane: &mut Lane<'_>, rows: &Projected, some: &[usize]) {
-        if some.len() == rows.weights.len() && !some.is_empty() {
-            return self.score(lane, rows);
-        }
         let (residuals, gaps) =
             (std::mem::take(&mut lane.residuals), std::mem::take(&mut lane.gaps));
         for part in some.chunks(512) {
@@ -170,7 +167,7 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    fn score(&self, lane: &mut Lane<'_>, rows: &Projected) {
+    pub fn score(&self, lane: &mut Lane<'_>, rows: &Projected) {
         if let Some(updates) = &self.updates {
             self.context.product_into(&mut lane.responses, rows.z.view(), updates.responses.view());
             lane.responses

@@ -30,12 +30,11 @@ pub(super) fn solve(
     stop.residual.map_or(Ok(0.0), |tolerance| positive("the tolerance", tolerance))?;
     let (p, is_held) = (problem.shape().features, |j: usize| start.is_some_and(|start| start.1[j]));
     let free = problem.objective.without((0..p).filter(|&j| is_held(j)));
-    let grades: Vec<f64> = (0..p).map(|j| free.grade(j)).collect();
     let preconditioner =
-        Preconditioner::new(&free, &Grading::new(problem.shape(), &grades, false).border)?;
+        Preconditioner::new(&free, &Grading::new(problem.shape(), &free.grades(), false).border)?;
     let first = |j| {
         start
-            .filter(|_| is_held(j) || preconditioner.is_diagonal_on(j))
+            .filter(|_| is_held(j) || preconditioner.diagonal.binary_search(&j).is_ok())
             .map_or(0.0, |start| start.0[j])
     };
     by_group(
@@ -112,15 +111,11 @@ impl<'a> System<'a> {
     /// The norm of a residual over β as it is, and on unit-norm columns. The third is without
     /// centring, which counts unless the intercept is free.
     fn norms(&self, residual: &[f64], mean_residual: f64) -> [f64; 3] {
-        let terms = residual
-            .iter()
-            .zip(&self.units)
-            .zip(&self.summary.means)
-            .filter(|((_, unit), _)| **unit > 0.0);
-        let add = |[a, b, c]: [f64; 3], ((r, unit), mean): ((&f64, &f64), &f64)| {
-            [a + r * r, b + (r * unit).powi(2), c + (r + mean_residual * mean).powi(2)]
+        let add = |[a, b, c]: [f64; 3], ((r, &unit), mean): ((&f64, &f64), &f64)| {
+            let (counts, uncentred) = (f64::from(unit > 0.0), r + mean_residual * mean);
+            [a + counts * r * r, b + (r * unit).powi(2), c + counts * uncentred * uncentred]
         };
-        terms.fold([0.0; 3], add).map(f64::sqrt)
+        residual.iter().zip(&self.units).zip(&self.summary.means).fold([0.0; 3], add).map(f64::sqrt)
     }
 
     /// Moves `estimate` to the solution, and returns the number of steps.
@@ -161,7 +156,7 @@ impl<'a> System<'a> {
     ) -> Result<f64> {
         let (p, weight, before) = (self.units.len(), self.summary.moments.weight, progress.steps);
         let limit = progress.stop.steps.unwrap_or(1000 + 10 * p) - before;
-        let (mut floor, mut is_met) = (None, false);
+        let (mut floor, mut is_met, mut due) = (None, false, f64::INFINITY);
         let change = estimate.step(precision, |betas, residuals, means, levels| {
             let (level, mut x, mut residual) =
                 (&mut levels[0], vec![0.0; p + 2], residuals.into_vec());
@@ -172,7 +167,12 @@ impl<'a> System<'a> {
             let is_done = |x: &[f64], residual: &[f64], energy: f64| {
                 // The updated residual drifts, so a run goes a little further than it must.
                 let margin = if floor.is_some() { 0.9 } else { 1.0 };
-                is_met = self.shortfall(progress, [betas.row(0), x], residual, energy) <= margin;
+                // The test costs a good part of a step, so it waits for the energy to come near.
+                if energy <= due {
+                    let shortfall = self.shortfall(progress, [betas.row(0), x], residual, energy);
+                    (is_met, due) =
+                        (shortfall <= margin, energy * (100.0 / shortfall.powi(2)).max(1e-4));
+                }
                 let start =
                     if precision == Precision::Plain { progress.cold.max(energy) } else { energy };
                 is_met || energy <= *floor.get_or_insert(reduction * reduction * start)

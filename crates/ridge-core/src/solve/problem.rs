@@ -31,7 +31,6 @@ pub struct Problem<'a> {
 impl<'a> Problem<'a> {
     pub(crate) fn new(objective: Objective<'a>, purpose: Purpose) -> Self {
         let (summary, shape) = (&objective.summary, objective.summary.shape);
-        let grades: Vec<f64> = (0..shape.features).map(|j| objective.grade(j)).collect();
         let job = Job {
             shape,
             purpose,
@@ -41,7 +40,7 @@ impl<'a> Problem<'a> {
                 .map(|rows| rows.sparse_row_length().unwrap_or(shape.features)),
             first_pass: summary.moments.depth(),
             has_f32: summary.context.backend.has_gram_f32(),
-            grading: Grading::new(shape, &grades, !objective.penalties.contains(&0.0)),
+            grading: Grading::new(shape, &objective.grades(), !objective.penalties.contains(&0.0)),
         };
         Problem { objective, job, kernel: OnceLock::new(), spectra: Default::default() }
     }

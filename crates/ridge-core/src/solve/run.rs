@@ -84,13 +84,19 @@ impl Problem<'_> {
                 (shares[case.target] + share, multiplier + share * own);
         }
         let residuals = summary.normal_residual(&beta, &shares)?;
-        Ok((0..shape.features).filter(|&j| summary.squares()[j] > 0.0).all(|j| {
-            let (norm, mean, a) =
-                (summary.squares()[j].sqrt(), summary.means[j], self.penalties()[j]);
-            let terms =
-                (cases.len() as f64).sqrt() * norm + sizes[0] * mean.abs() + sizes[1] * a / norm;
-            (residuals[j] + multiplier * mean - a * shrunk[j]).abs() <= GRADIENT_TOLERANCE * terms
-        }))
+        let columns = summary.squares().iter().zip(&summary.means).zip(self.penalties());
+        let scale = (cases.len() as f64).sqrt();
+        // Both sides are multiplied by ‖x‖, which leaves out a constant column.
+        let is_small =
+            |(((square, mean), a), (residual, shrunk)): (((&f64, &f64), &f64), (&f64, &f64))| {
+                let terms = scale * square + sizes[0] * mean.abs() * square.sqrt() + sizes[1] * a;
+                (residual + multiplier * mean - a * shrunk).abs() * square.sqrt()
+                    <= GRADIENT_TOLERANCE * terms
+            };
+        Ok(columns
+            .zip(residuals.iter().zip(&shrunk))
+            .map(is_small)
+            .fold(true, |all, one| all & one))
     }
 }
 

@@ -1,11 +1,15 @@
 //! A problem's spectra: each made at most once, and only as accurate as is asked.
 
+use std::borrow::Cow;
+
 use super::Problem;
 use crate::cause::Obstacle;
 use crate::error::{Error, Result};
 use crate::factor::{Spectrum, kernel, spectrum};
 use crate::linalg::Mat;
+use crate::objective::Intercept;
 use crate::plan::Decomposition::{self, *};
+use crate::plan::limits::SCOUTING;
 use crate::summary::cached;
 
 pub(super) const DECOMPOSITIONS: [Decomposition; 5] =
@@ -63,6 +67,21 @@ impl Problem<'_> {
         }
         let too_large = Error::NoSpectrum { what: "this request", because: Obstacle::Size };
         self.decompose(self.known_spectrum(tolerance, alpha).ok_or(failure.unwrap_or(too_large))?)
+    }
+
+    /// A spectrum that shows every eigenvalue, though it may not be accurate enough for scores.
+    pub(crate) fn scouting_spectrum(&self) -> Result<Cow<'_, Spectrum>> {
+        if !self.shape().wide {
+            return self.scoring_spectrum(0.0).map(Cow::Borrowed);
+        }
+        if self.job.sharpens_kernel()
+            && self.objective.intercept == Intercept::Free
+            && let Ok(blurred) = self.decompose(Kernel)
+            && blurred.conditioning.error(0.0) > SCOUTING
+        {
+            return blurred.sharpened(&self.objective).map(Cow::Owned);
+        }
+        self.spectrum(SCOUTING, 0.0).map(Cow::Borrowed)
     }
 
     /// The spectrum for scores and statistics at α from `alpha` up.

@@ -50,12 +50,18 @@ fn a_tight_tolerance_gives_the_exact_path() {
 #[test]
 fn at_zero_it_finds_least_squares_of_the_least_norm() {
     let mut checks = Checks::default();
-    for case in [Kind::Plain, Kind::DuplicateColumn]
-        .into_iter()
-        .flat_map(|kind| kind.shapes().into_iter().take(2))
-    {
-        let model = case.fit(Ridge::new(Penalty::Alpha(0.0)).solver(TIGHT)).unwrap();
-        checks.exact(&case, &model, &case.name);
+    let kinds = [Kind::Plain, Kind::DuplicateColumn, Kind::Indicators, Kind::ConstantColumn];
+    let shapes = kinds.into_iter().flat_map(|kind| kind.shapes().into_iter().take(2));
+    let priced =
+        |case: &Case| case.clone().with_column(3, |i, x| 1e5 * x[(i, 3)]).named("with a price");
+    for case in shapes.flat_map(|case| [priced(&case), case]).flat_map(|case| case.variants()) {
+        for alpha in [0.0, 1e-14] {
+            if let Some(model) =
+                checks.ok(case.fit(Ridge::new(Penalty::Alpha(alpha)).solver(TIGHT)), &case.name)
+            {
+                checks.exact(&case, &model, &case.name);
+            }
+        }
     }
 }
 

@@ -1,7 +1,9 @@
 //! The kinds of split, the scores, the evidence, and how a curve becomes a choice.
 
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
+use ridge::solver::{self, Problem, Solution, Solver};
 use ridge::{Criterion, Folds, Grid, Intercept, Ridge, Score, Split};
 
 use crate::support::*;
@@ -278,4 +280,77 @@ fn the_automatic_grid_reaches_the_best_alpha() {
             .iter()
             .all(|step| log_evidence(&case, peak * step) < log_evidence(&case, peak))
     );
+}
+
+/// Counts the cases that it is given, and hands them on.
+struct Counting(Arc<AtomicUsize>);
+
+impl Solver for Counting {
+    fn name(&self) -> &'static str {
+        "counting"
+    }
+
+    fn solve(&self, problem: &Problem<'_>, cases: &[solver::Case]) -> ridge::Result<Vec<Solution>> {
+        self.0.fetch_add(cases.len(), Ordering::Relaxed);
+        solver::Auto.solve(problem, cases)
+    }
+
+    fn is_plain_ridge(&self) -> bool {
+        true
+    }
+}
+
+#[test]
+fn every_fold_runs_the_chosen_solver_on_a_long_grid() {
+    let (case, count) = (Case::random(900, 80, 7), Arc::new(AtomicUsize::new(0)));
+    let ridge = Ridge::select(Criterion::KFold(Folds::shuffled(3, 0)))
+        .grid(Grid::alpha_range(0.1, 1e3, 90));
+    case.fit(ridge.clone().solver(Counting(count.clone()))).unwrap();
+    assert_eq!(count.load(Ordering::Relaxed), 3 * 90 + 1);
+    let spy = Spy::new(None);
+    case.fit(ridge.solver(solver::Cholesky).backend(spy.clone())).unwrap();
+    assert_eq!((spy.largest("cholesky"), spy.largest("eigen")), (80, 0));
+}
+
+#[test]
+fn the_seed_shuffles_the_folds_that_stand_in_for_leave_one_out() {
+    let (case, mut checks) = (Case::random(30, 3, 8), Checks::default());
+    let (data, bounded) = (case.data(), solver::Bounded::new(vec![-99.0; 3], vec![99.0; 3]));
+    for seed in [0, 7] {
+        let expected =
+            Refits::of_splits(&case, &observed_splits(&case, &Folds::shuffled(5, seed)), &[1.0])
+                .mse(0);
+        let analysis = case.ridge(1.0).solver(bounded.clone()).seed(seed).analyze(&data).unwrap();
+        assert_eq!(analysis.held_out_splits(), Some(5));
+        checks.each(
+            &[analysis.held_out_losses().unwrap().score(Score::Mse, 0)],
+            &expected,
+            PROMISE,
+            seed,
+        );
+    }
+}
+
+#[test]
+fn held_out_losses_equal_refits_and_do_not_depend_on_the_order_of_blocks() {
+    let (case, mut checks) =
+        (Case::with_targets(30, 3, 2, 9).weighted().map_y(|_, y| y + 1e3), Checks::default());
+    let (data, refits) = (case.data(), Refits::leave_one_out(&case, &[2.0]));
+    let losses = case.ridge(2.0).analyze(&data).unwrap().held_out_losses().unwrap();
+    let (mse, scale) = (refits.mse(1)[0], mean_and_scale(&case, &case.y.column(1)).1);
+    let expected = [mse, refits.mean(1, f64::abs)[0], 1.0 - mse / (scale * scale)];
+    checks.each(
+        &[Score::Mse, Score::Mae, Score::R2].map(|score| losses.score(score, 1)),
+        &expected,
+        PROMISE,
+        "scores",
+    );
+
+    let blocks = Case::random(4000, 1, 10).weighted().batches(40);
+    let total = |blocks: &mut dyn Iterator<Item = &Case>| {
+        let mut losses = ridge::Losses::new(&[0.0]);
+        blocks.for_each(|block| losses.add(&block.y, &block.x, &block.weights).unwrap());
+        [Score::Mse, Score::Mae, Score::R2].map(|score| losses.score(score, 0))
+    };
+    assert_eq!(total(&mut blocks.iter()), total(&mut blocks.iter().rev()));
 }

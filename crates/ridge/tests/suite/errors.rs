@@ -209,3 +209,30 @@ fn a_damaged_accumulator_is_refused() {
         );
     }
 }
+
+#[test]
+fn options_of_selection_after_a_fixed_penalty_are_errors() {
+    let (case, fixed) = (Case::random(12, 3, 11), || Ridge::new(Penalty::Alpha(1.0)));
+    let options: [fn(Ridge) -> Ridge; 6] = [
+        |ridge| ridge.grid(Grid::alphas([2.0])),
+        |ridge| ridge.score(ridge::Score::Mae),
+        |ridge| ridge.one_standard_error(true),
+        |ridge| ridge.alpha_per_target(true),
+        |ridge| ridge.average_folds(true),
+        |ridge| ridge.keep_predictions(true),
+    ];
+    for option in options {
+        assert_refused!(case.fit(option(fixed())), Error::Conflict { .. });
+        // Each of these two says outright that it replaces the way that α is set.
+        assert_eq!(
+            case.fit(option(Ridge::auto()).penalty(Penalty::Alpha(1.0))).unwrap().alphas,
+            [1.0]
+        );
+        assert!(
+            case.fit(option(fixed()).criterion(Criterion::LeaveOneOut))
+                .unwrap()
+                .selection
+                .is_some()
+        );
+    }
+}

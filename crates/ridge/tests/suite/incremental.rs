@@ -139,3 +139,25 @@ fn a_cluster_chooses_the_same_model_from_the_automatic_grid() {
     checks.each(&model.alphas, &case.fit(Ridge::auto()).unwrap().alphas, PROMISE, "α");
     checks.exact(&case, &model, "cluster");
 }
+
+#[test]
+fn forward_folds_on_accumulators_train_on_the_past() {
+    let case = Case::random(24, 3, 3).weighted().standardized();
+    let splits = [6, 12, 18].map(|start| ridge::Split {
+        train: (0..start).collect(),
+        test: (start..start + 6).collect(),
+    });
+    let curve = Curve::new(&case, &ALPHAS, |case| Refits::of_splits(case, &splits, &ALPHAS).mse(0));
+    for ridge in ridges(&case, Criterion::KFold(Folds::forward(3))) {
+        let analysis = ridge.analyze_accumulated(&case.accumulators(&ridge, 6).unwrap());
+        curve.check(&mut Checks::default(), 0, analysis.map(|fit| fit.into_model()), "forward");
+    }
+}
+
+#[test]
+fn a_far_out_row_on_a_cluster_is_named_and_not_scored_wrongly() {
+    let case =
+        Case::random(60, 4, 4).map_x(|i, j, x| if i == 33 { 999_999_999.0 } else { x[(i, j)] });
+    let error = cluster_leave_one_out(&Ridge::auto(), &partitions(&case)).unwrap_err();
+    assert!(matches!(error, ridge::Error::FarOut { row: 3 }), "{error}");
+}

@@ -143,6 +143,26 @@ fn the_posterior_covariance() {
 }
 
 #[test]
+fn standard_errors_and_posterior_deviations_are_the_roots_of_the_diagonals() {
+    let errors = |case: &Case| {
+        let (unit, sandwich) = (noise_variance(case) * mean_weight(case), sandwich(case, ALPHA));
+        (0..sandwich.rows()).map(|j| (unit * sandwich[(j, j)]).sqrt()).collect()
+    };
+    check_statistic(errors, |_, fit| fit.standard_errors(0));
+    // As logarithms, so that the least counts as much as the greatest.
+    let deviations = |case: &Case| {
+        let (factored, size) = (Equations::new(case).factor(ALPHA), case.features() + 1);
+        let variance = |j: usize| {
+            float(&factored.solve(&Vec::from_iter((0..size).map(|k| big(f64::from(j == k)))))[j])
+        };
+        (1..size).map(|j| 0.5 * (2.0 * mean_weight(case) * variance(j)).ln()).collect()
+    };
+    check_statistic(deviations, |_, fit| {
+        Ok(fit.posterior_deviations(0, Some(2.0))?.iter().map(|sd| sd.ln()).collect())
+    });
+}
+
+#[test]
 fn the_predictive_spread() {
     let expected = |case: &Case| {
         let equations = Equations::new(case);

@@ -9,6 +9,7 @@ use crate::linalg::Mat;
 use crate::linalg::vector::{add_scaled, scatter};
 use crate::summary::Summary;
 
+#[derive(Clone)]
 pub(super) struct Basis {
     /// The columns on which the directions are written out, and those entries as rows.
     pub columns: Vec<usize>,

@@ -7,6 +7,7 @@ use crate::linalg::vector::{add_scaled, dot, scale, scatter};
 use crate::objective::{Intercept, Objective};
 
 /// x·`direction` + `intercept` is 1 on every row, and has the penalty α·`cost`.
+#[derive(Clone)]
 pub(crate) struct ConstantFit {
     /// Empty for all zeros.
     pub direction: Vec<f64>,

@@ -29,6 +29,7 @@ use crate::objective::Objective;
 /// A direction is null when X, with unit-norm columns, shortens it to this.
 const CONFIRMED_NULL: f64 = 1e-12;
 
+#[derive(Clone)]
 pub(crate) struct Spectrum {
     /// μₖ: the reciprocal of an eigenvalue, or 0 along unpenalised columns.
     pub inverse_values: Vec<f64>,

@@ -11,6 +11,9 @@ use crate::linalg::vector::{add_scaled, dot, over, reciprocals, scale, times};
 use crate::linalg::{Eigen, Mat};
 use crate::objective::{Intercept, Objective};
 
+/// Eigenvalues of a kernel down to this share of the greatest have several digits.
+const SHARP: f64 = 1e-9;
+
 /// From an eigendecomposition of `kernel`, which is XA⁻¹Xᵀ.
 pub(crate) fn from_kernel(objective: &Objective<'_>, kernel: Mat) -> Result<Spectrum> {
     let (parts, _) = objective.summary.wide(|wide| kernel_parts(objective, wide, kernel))?;
@@ -194,4 +197,39 @@ fn kernel_parts(
     }
     let least_squares = all.keep_columns(rank);
     Ok((Parts { inverse_values, basis, least_squares, unexplained, unseen, conditioning }, null))
+}
+
+impl Spectrum {
+    /// A kernel's spectrum with its least eigenvalues found again, from the kernel of their own
+    /// directions. That says where to look for α, but gives no coefficients.
+    pub fn sharpened(&self, objective: &Objective<'_>) -> Result<Spectrum> {
+        let (summary, context, top) =
+            (&objective.summary, &objective.summary.context, self.range().1);
+        let first = self.eigenvalues().take_while(|&value| value > SHARP * top).count();
+        let images = self.basis.images.as_ref().expect("a kernel gives images");
+        let mut rows = summary.wide(|wide| {
+            wide.transpose_times(&images.pick_rows(&Vec::from_iter(first..self.rank())))
+        })?;
+        rows.scale_columns(&Vec::from_iter(
+            inverse_penalties(objective).iter().map(|value| value.sqrt()),
+        ));
+        let eigen = Eigen::new(context, &context.gram(rows.view().t()))?;
+        let mut inverse_values = self.inverse_values[..first].to_vec();
+        inverse_values.extend(
+            eigen.values.iter().map(|value| value.max(f64::EPSILON.powi(2) / SHARP * top).recip()),
+        );
+        let [kept, low] =
+            [0..first, first..self.rank()].map(|part| self.least_squares.view().col_range(part));
+        let least_squares = Mat::side_by_side(
+            kept.rows,
+            &[kept.to_mat(), context.product(low, eigen.vectors.view().t())],
+        );
+        let (basis, unexplained) =
+            (Basis::explicit(Vec::new(), Mat::zeros(self.rank(), 0)), self.unexplained.clone());
+        let (unseen, conditioning) = (Unseen::default(), self.conditioning);
+        Spectrum::new(
+            objective,
+            Parts { inverse_values, basis, least_squares, unexplained, unseen, conditioning },
+        )
+    }
 }

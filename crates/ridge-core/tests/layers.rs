@@ -1,0 +1,29 @@
+//! Each layer of core uses only those that lib.rs declares before it.
+
+use std::fs;
+use std::path::Path;
+
+fn source(path: &Path) -> String {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.map(|entry| source(&entry.unwrap().path())).collect(),
+        Err(_) => fs::read_to_string(path.with_extension("rs")).unwrap(),
+    }
+}
+
+#[test]
+fn there_is_no_cycle() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let library = source(&root.join("lib"));
+    let layers: Vec<&str> =
+        library.lines().filter_map(|line| line.split_once("mod ")?.1.strip_suffix(';')).collect();
+    assert!(layers.len() > 10);
+    for (place, layer) in layers.iter().enumerate() {
+        for line in source(&root.join(layer)).lines().filter(|line| !line.trim().starts_with("//"))
+        {
+            for path in line.split("crate::").skip(1) {
+                let used = path.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
+                assert!(layers[..=place].contains(&used), "{layer} uses {used}: {line}");
+            }
+        }
+    }
+}
