@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 const TOLERANCE: f64 = 16.0 * f64::EPSILON;
 /// Rotations this small commute to rounding, so one product applies them all.
 const SMALL_ANGLE: f64 = 1e-9;
-const MAX_SWEEPS: usize = 40;
+const MAX_SWEEPS: usize = 30;
 /// A backend's rotation is good for rows down to this share of the largest that it was given.
 const RESOLVED: f64 = 1e-6;
 
@@ -42,7 +42,9 @@ pub(crate) fn orthogonal_rows(
         } else {
             (resolved, sweeps) = (count, sweeps + 1);
         }
-        if !sweep(context, &mut rows, (resolved, width), floor) && resolved == count {
+        // Equal terms round alike, so a product can be off by as many roundings as it has terms.
+        let tolerance = TOLERANCE * width.min(1 << sweeps.saturating_sub(1)) as f64;
+        if !sweep(context, &mut rows, (resolved, width), (floor, tolerance)) && resolved == count {
             return Ok(sorted(&rows));
         }
     }
@@ -64,7 +66,12 @@ fn rotation(context: &Context, rows: super::MatRef<'_>) -> Option<Mat> {
 
 /// Rotates each of the first `resolved` rows against any later one that it is not yet orthogonal
 /// to, and says whether there was one.
-fn sweep(context: &Context, rows: &mut Mat, (resolved, width): (usize, usize), floor: f64) -> bool {
+fn sweep(
+    context: &Context,
+    rows: &mut Mat,
+    (resolved, width): (usize, usize),
+    (floor, tolerance): (f64, f64),
+) -> bool {
     let count = rows.rows();
     let products = context.gram(rows.view().col_range(0..width).t());
     let sizes = context.gram(Mat::from_fn(count, width, |i, j| rows[(i, j)].abs()).view().t());
@@ -72,7 +79,7 @@ fn sweep(context: &Context, rows: &mut Mat, (resolved, width): (usize, usize), f
     for i in 0..count {
         for j in 0..i.min(resolved) {
             let (ii, jj, ij) = (products[(i, i)], products[(j, j)], products[(i, j)]);
-            if ii.min(jj) <= floor * floor || ij.abs() <= TOLERANCE * sizes[(i, j)] {
+            if ii.min(jj) <= floor * floor || ij.abs() <= tolerance * sizes[(i, j)] {
                 continue;
             }
             let angle = ij / (ii - jj);

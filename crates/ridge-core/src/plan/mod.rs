@@ -271,6 +271,7 @@ impl Job {
     /// less than an SVD. Columns of very different sizes may hide them deeper than that.
     pub fn sharpens_kernel(&self) -> bool {
         self.has_spectrum()
+            && !self.is_small()
             && !self.shape.sparse
             && self.grading.spread <= DOMINANT * DOMINANT
             && self.grading.border.is_empty()
@@ -300,7 +301,12 @@ impl Job {
 
     /// Scores only rank penalties, so on large data they may keep fewer digits than coefficients.
     pub fn scoring_tolerance(&self) -> f64 {
-        if products(self.whole(), self.whole().side()) < SMALL_PRODUCTS { 1e-11 } else { 1e-8 }
+        if self.is_small() { 1e-11 } else { 1e-8 }
+    }
+
+    /// Whether even the slowest route takes no time to speak of.
+    pub fn is_small(&self) -> bool {
+        products(self.whole(), self.whole().side()) < SMALL_PRODUCTS
     }
 
     /// Whether digits beyond the tolerance are nearly free.
@@ -315,8 +321,8 @@ impl Job {
     }
 
     /// How many rows leave-one-out can afford to refit for the sake of their last digits.
-    pub fn refittable_rows(&self, cases: usize) -> usize {
-        (SMALL_PRODUCTS / products(self.shape, self.shape.side() + cases)).max(REFITTED_ROWS)
+    pub fn refittable_rows(&self) -> usize {
+        (SMALL_PRODUCTS / products(self.shape, self.shape.side())).max(REFITTED_ROWS)
     }
 }
 

@@ -35,7 +35,7 @@ pub(crate) fn leave_one_out(problem: &Problem<'_>, request: Request<'_>) -> Resu
     let (summary, alpha) = (problem.summary(), smallest(request.alphas.iter().copied()));
     let spectrum = problem.scoring_spectrum(alpha)?;
     let sweep = Sweep::new(summary, spectrum, request);
-    let affordable = problem.job.refittable_rows(summary.shape.targets * request.alphas.len());
+    let affordable = problem.job.refittable_rows();
     let threshold = if affordable > spectrum.rank() { SMALL_PIVOTAL } else { PIVOTAL };
     let judge = Judge::new(&sweep, alpha, problem.job.scoring_tolerance());
     let start = || (sweep.lane(), Vec::new());

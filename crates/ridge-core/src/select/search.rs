@@ -23,6 +23,8 @@ const STEP: f64 = 1.5;
 /// A change in error under this share is flat, and over the other, in a decade of α, is steep.
 const FLAT: f64 = 1e-3;
 const STEEP: f64 = 2e-2;
+/// A change over this between neighbours is a dip that they are too far apart to show.
+const SHARP: f64 = 0.1;
 /// How far one round reaches past an end, and the most rounds.
 const REACH: f64 = 1e6;
 const MAX_ROUNDS: usize = 12;
@@ -44,6 +46,9 @@ impl<'a> Search<'a> {
             Err(error) if error.is_failure_of_route() => (diagonal_range(problem), None),
             Err(error) => return Err(error),
         };
+        // An unpenalised column can hide a large eigenvalue that a fold has.
+        let greatest = greatest
+            .max(largest(problem.objective.grades().into_iter().filter(|grade| grade.is_finite())));
         let floor = least
             * if spectrum.as_deref().is_some_and(Spectrum::is_saturated) { 1e-4 } else { 1e-12 };
         Ok(Search {
@@ -103,9 +108,12 @@ impl<'a> Search<'a> {
     /// GCV is nearly free and has its minimum near any criterion's, so it says beforehand how low to
     /// go. That saves a second pass, or where the low end needs a slower factorisation, saves that.
     fn start(&self) -> f64 {
-        let Some(spectrum) = &self.spectrum else { return self.low };
-        let accurate =
-            2.0 * spectrum.conditioning.least_alpha(self.problem.job.scoring_tolerance());
+        let (Some(spectrum), job) = (&self.spectrum, &self.problem.job) else { return self.low };
+        let accurate = if job.is_small() {
+            0.0
+        } else {
+            2.0 * spectrum.conditioning.least_alpha(job.scoring_tolerance())
+        };
         // Near interpolation GCV rests on a few directions, and by chance may be anything.
         let (top, directions) =
             if accurate > self.low { (self.high, 8.0) } else { (100.0 * self.low, 0.0) };
@@ -139,12 +147,20 @@ impl<'a> Search<'a> {
         if is_steep(last, last - 1) && (alphas[last] * REACH).is_finite() {
             more.extend(&self.points(alphas[last], alphas[last] * REACH, 2)[1..]);
         }
-        let neighbours = [best.saturating_sub(1), last.min(best + 1)];
-        if neighbours.iter().any(|&a| rise(best, a).abs() > FLAT) {
-            let far = neighbours
-                .into_iter()
-                .filter(|&a| (alphas[a] / alphas[best]).ln().abs() > 1.01 * STEP.ln());
-            more.extend(far.map(|a| alphas[a].sqrt() * alphas[best].sqrt()));
+        for a in 0..=last {
+            let neighbours = [a.saturating_sub(1), last.min(a + 1)];
+            let rises = neighbours.map(|b| rise(a, b));
+            // A far-out row makes a narrow dip, where its own error passes through 0.
+            let is_dip = smallest(rises) > 0.0 && largest(rises) > SHARP && rise(best, a) < 3.0;
+            let is_far = |&b: &usize| {
+                is_dip
+                    || (a == best
+                        && largest(rises) > FLAT
+                        && (alphas[b] / alphas[a]).ln().abs() > 1.01 * STEP.ln())
+            };
+            more.extend(
+                neighbours.into_iter().filter(is_far).map(|b| alphas[a].sqrt() * alphas[b].sqrt()),
+            );
         }
         Ok(more)
     }

@@ -41,20 +41,19 @@ impl<'a> Oracle<'a> {
             (self.allowance.case, &self.expected[place], format!("{what} by {}", model.solver));
         let error = expected.error(&model);
         let mut allowed = self.allowance.of(error, place);
-        if error > allowed {
-            let is_undetermined =
-                case.is_undetermined(self.alphas[place], self.allowance.limit(place));
-            if checks.excepts(is_undetermined || (case.has_fragile_dependence() && error <= 1e-3)) {
+        if checks.excepts(error > allowed) {
+            if case.is_undetermined(self.alphas[place], self.allowance.limit(place)) {
                 // However the fit is shared between the columns, it is the same fit.
-                let allowed = if is_undetermined { CEILING } else { SIX_DIGITS };
                 return checks.within(
                     expected.fit_error(case, &model),
-                    allowed,
+                    CEILING,
                     format_args!("fit of {what}"),
                 );
             }
-            if checks.excepts(!self.is_refined && case.strains_qr()) {
+            if (!self.is_refined || model.solver == "qr") && case.strains_qr() {
                 allowed *= 10.0;
+            } else if case.has_blurred_null_space() {
+                allowed = allowed.max(SIX_DIGITS);
             }
         }
         checks.within(error, allowed, what);

@@ -332,3 +332,54 @@ fn many_far_out_rows_are_each_refitted() {
         "row",
     );
 }
+
+/// A baseline under a block of indicators leaves rotations that rounding never lets finish.
+#[test]
+fn many_equal_values_do_not_stall_the_svd() {
+    let mut checks = Checks::default();
+    for seed in 0..6 {
+        let mut random = Random::new(seed);
+        let rows: Vec<(usize, f64)> = (0..300)
+            .map(|_| (random.between(1.0, 133.0) as usize, 1e4 * random.normal()))
+            .collect();
+        let case = Case::random(300, 330, seed).map_x(|i, j, x| {
+            rows[i].1 + if j < 133 { f64::from(rows[i].0 == j) } else { x[(i, j)] }
+        });
+        let expected = Expected::given(&case, vec![QuadEquations::new(&case, 0).fit(1.0)]);
+        let model = case.fit(Ridge::new(Penalty::Alpha(1.0)).solver(ridge::solver::Svd)).unwrap();
+        checks.within(expected.error(&model), PROMISE, &case.name);
+    }
+}
+
+/// In nanoseconds, what rounding leaves of their difference is as large as the other columns.
+#[test]
+fn equal_timestamps_share_their_part_equally() {
+    let mut checks = Checks::default();
+    for base in [(60, 8), (20, 30)]
+        .map(|shape| case(Timestamp, shape).with_column(0, |i, x| 1e9 * x[(i, 0)]))
+    {
+        let level = |i: usize, j: usize| f64::from(i % 3 + 2 == j);
+        let case = base.map_x(|i, j, x| {
+            if j < 2 {
+                x[(i, 0)]
+            } else if j < 5 {
+                level(i, j)
+            } else {
+                x[(i, j)]
+            }
+        });
+        for case in case.in_each_intercept() {
+            crate::fits::check_fits(&mut checks, &case, &[1e-3, 1.0]);
+        }
+    }
+}
+
+/// The coded row is all that the unpenalised column sees, so no eigenvalue of the whole is large.
+#[test]
+fn the_automatic_grid_reaches_what_only_a_fold_has() {
+    let case = case(CodedRow, (90, 40)).standardized().unpenalised(0);
+    let ridge = Ridge::select(Criterion::KFold(Folds::shuffled(3, 0)));
+    let [automatic, brute] =
+        [ridge.clone(), ridge.grid(brute_grid())].map(|ridge| case.fit(ridge).unwrap());
+    check_choice(&mut Checks::default(), &automatic, &brute, &case.name);
+}

@@ -38,21 +38,17 @@ impl<'a> Curve<'a> {
             let error = gap(found, expected);
             let what = format_args!("{what} at α = {alpha:e} is {found:.3e}, not {expected:.3e}");
             let (case, mut allowed) = (self.allowance.case, self.allowance.of(error, place));
-            if error > allowed {
-                if checks.excepts(case.is_undetermined(alpha, self.allowance.limit(place))) {
+            if checks.excepts(error > allowed) {
+                if case.is_undetermined(alpha, self.allowance.limit(place)) {
                     continue;
                 }
-                let rounding =
-                    1e-12 * mean_and_scale(case, &case.y.column(0)).1 / expected.sqrt().max(1e-25);
-                let exceptions = [
-                    (case.shows_rounding_of_y(), rounding),
-                    (case.has_fragile_dependence(), SIX_DIGITS),
-                    (case.strains_qr(), 10.0 * allowed),
-                ];
-                allowed = worst(
-                    exceptions.iter().filter(|(applies, _)| *applies).map(|(_, bound)| *bound),
-                );
-                checks.excepts(true);
+                if case.strains_qr() {
+                    allowed *= 10.0;
+                }
+                if case.shows_rounding_of_y() {
+                    let spread = mean_and_scale(case, &case.y.column(0)).1;
+                    allowed = allowed.max(1e-12 * spread / expected.sqrt().max(1e-25));
+                }
             }
             checks.within(error, allowed, what);
         }

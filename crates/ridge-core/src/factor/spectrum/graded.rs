@@ -1,11 +1,10 @@
 //! The spectrum from a square root of XᵀX, for any column scales and penalty factors.
 
+use super::null::Reflections;
 use super::{Basis, CONFIRMED_NULL, Conditioning, Parts, Unseen};
 use crate::error::Result;
 use crate::linalg::svd::{complement, orthogonal_rows, unit_rows, without};
-use crate::linalg::vector::{
-    add_scaled, dot, norm, over, pick, reciprocals, scale, scatter, smallest, times,
-};
+use crate::linalg::vector::{add_scaled, dot, norm, over, pick, scale, scatter, smallest, times};
 use crate::linalg::{Context, Mat};
 use crate::objective::{Intercept, Objective};
 
@@ -135,16 +134,15 @@ pub(super) fn parts(
         (over(&pick(&columns.norms, &held), &roots), Vec::from_iter(width..rows.cols()));
     rows = rows.pick_columns(&[&held[..], &targets].concat());
     rows.scale_columns(&grades);
+    let noise = conditioning.null_noise();
+    let null = null.map(|null| Reflections::new(&null.pick_columns(&held), &grades, noise));
+    null.iter().for_each(|null| {
+        (0..rows.rows()).for_each(|i| null.deflate(&mut rows.row_mut(i)[..held.len()]))
+    });
     let (rotated, mut values) = orthogonal_rows(context, rows, held.len(), 0.0)?;
     values.truncate(held.len());
-    let (mut vectors, noise) =
-        (unit_rows(&rotated, held.len(), &values), conditioning.null_noise());
-    let null = null
-        .map(|null| scaled_null(context, null.pick_columns(&held), &grades, noise))
-        .transpose()?;
-    if let Some(null) = &null {
-        vectors = without(context, vectors, null);
-    }
+    let mut vectors = unit_rows(&rotated, held.len(), &values);
+    null.iter().for_each(|null| (0..values.len()).for_each(|k| null.restore(vectors.row_mut(k))));
 
     // A penalised direction brings with it the unpenalised fit to it, negated.
     let mut coupling = flat.along.pick_columns(&held);
@@ -170,7 +168,7 @@ pub(super) fn parts(
     let mut unseen = Unseen::default();
     if objective.intercept != Intercept::Free {
         unseen.penalised = match &null {
-            Some(null) => columns.unseen(null.iter_rows().map(coefficients), conditioning),
+            Some(null) => columns.unseen(null.basis().map(|v| coefficients(&v)), conditioning),
             None => {
                 let [mut means, sizes] =
                     [&columns.means, &columns.sizes()].map(|all| over(&pick(all, &held), &roots));
@@ -192,21 +190,4 @@ pub(super) fn parts(
     let (basis, least_squares) =
         (Basis::explicit(columns.numbers.clone(), directions), coordinates.transposed());
     Ok(Parts { inverse_values, basis, least_squares, unexplained, unseen, conditioning })
-}
-
-/// An orthonormal basis of the null space after each column is multiplied by its grade.
-///
-/// Rounding leaves a trace of every column in a null vector, and dividing by a tiny grade would
-/// blow that up. So columns that take no real part are zeroed first.
-fn scaled_null(context: &Context, mut null: Mat, grades: &[f64], noise: f64) -> Result<Mat> {
-    let width = grades.len();
-    let involved: Vec<f64> =
-        null.column_squares().iter().map(|sum| f64::from(sum.sqrt() > noise)).collect();
-    null.scale_columns(&involved);
-    // Null vectors within the unpenalised columns have nothing left here.
-    let (mut rows, values) = orthogonal_rows(context, null, width, noise)?;
-    rows.reshape(values.partition_point(|&value| value > 100.0 * noise), width);
-    rows.scale_columns(&times(&involved, &reciprocals(grades)));
-    let (rows, values) = orthogonal_rows(context, rows, width, 0.0)?;
-    Ok(unit_rows(&rows, width, &values))
 }

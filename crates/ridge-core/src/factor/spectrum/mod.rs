@@ -8,6 +8,7 @@ mod conditioning;
 mod constant;
 mod graded;
 mod gram;
+mod null;
 mod rank;
 mod shrinkage;
 mod wide;

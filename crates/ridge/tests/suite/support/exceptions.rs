@@ -13,13 +13,9 @@ impl Case {
         self.is_mixture && self.is_any(&[Kind::NearDuplicate]) && alpha <= 1e-8 && limit > CEILING
     }
 
-    /// Exactly dependent columns, beside others that make the problem ill-conditioned. The measured
-    /// limit keeps them dependent, so it does not show how the last bit of the inputs shares the fit.
-    pub fn has_fragile_dependence(&self) -> bool {
-        use Kind::*;
-        self.is_mixture
-            && self.is_any(&[DuplicateColumn, Indicators, MostlyZeros])
-            && self.is_any(&[NearDuplicate, SpreadScales, HugeWeights])
+    /// Columns 1e-7 apart blur the null space of any others that are exactly dependent.
+    pub fn has_blurred_null_space(&self) -> bool {
+        self.is_mixture && self.is_any(&[Kind::NearDuplicate])
     }
 
     /// What is not refined has the errors of QR, which are relative to whole columns and not cells.
