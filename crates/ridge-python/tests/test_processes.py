@@ -8,7 +8,7 @@ import pytest
 from common import assert_same, regression
 from sklearn import linear_model
 
-from ridge_rs import Ridge
+from ridge_rs import Ridge, RidgeCV
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc and forks")
 
@@ -41,6 +41,7 @@ def everything(rows):
 before = len(os.listdir("/proc/self/task"))
 Ridge().fit(X[:442, :10], y[:442]).predict(X[:442, :10])
 Ridge(n_jobs=1).fit(X, y)
+BayesianRidge(n_jobs=1).fit(X, y).predict(X, return_std=True)
 assert len(os.listdir("/proc/self/task")) == before
 expected = everything(20_000)
 assert pool()
@@ -74,3 +75,9 @@ def test_fits_on_many_python_threads_share_their_input():
     with ThreadPoolExecutor(4) as threads:
         for model in threads.map(lambda n: Ridge(n_jobs=n).fit(X, y), [1, 2, -1, -2, None] * 3):
             assert_same(model, expected)
+
+
+def test_held_out_errors_have_the_same_bits_in_every_run():
+    X, y, _ = regression(60_000, 20)
+    runs = [RidgeCV([1.0], cv=cv).fit(X, y).summary() for cv in [None, 3] * 8]
+    assert len({run.held_out_rmse.tobytes() for run in runs}) == 2

@@ -167,7 +167,7 @@ impl PenaltyArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Penalty")]
 pub struct GridArgs {
-    /// The values of α to try: a list, or LO:HI[:COUNT], log-spaced [default: 100 that span the data]
+    /// The values of α to try: a list, or LO:HI[:COUNT], log-spaced [default: enough to hold the best]
     #[arg(long, value_name = "GRID", conflicts_with = "lambdas", allow_hyphen_values = true, value_parser = values::penalties)]
     alphas: Option<Penalties>,
 

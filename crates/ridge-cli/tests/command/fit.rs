@@ -169,6 +169,17 @@ fn positive_pins_a_negative_slope_at_zero() {
 }
 
 #[test]
+fn the_seed_shuffles_the_folds_of_a_given_penalty() {
+    let (folder, _) = sample();
+    let error = |options: &str| {
+        let fit = folder.json(&format!("fit t.csv -t y --positive --alpha 5 -o m.json {options}"));
+        number(&fit["held_out"]["targets"][0]["mse"])
+    };
+    assert_eq!(error("--seed 7"), error("--seed 7 --folds 5"));
+    assert_ne!(error("--seed 7"), error("--seed 8"));
+}
+
+#[test]
 fn a_log_target_is_scored_in_its_own_units() {
     let (folder, rows) = sample();
     let logs: Vec<_> = rows.iter().map(|row| [&row[..3], &[row[3].ln()]].concat()).collect();

@@ -52,6 +52,7 @@ pub(crate) fn orthogonal_rows(
 }
 
 /// Uᵀ from the backend's SVD, or where that fails its check, from an eigendecomposition.
+/// faer 0.24 on two threads reports success and returns NaN for some rank-deficient matrices.
 fn rotation(context: &Context, rows: super::MatRef<'_>) -> Option<Mat> {
     let (count, width) = (rows.rows, rows.cols);
     let cell = |i: usize, j: usize| if j < width { rows.values[i * rows.stride + j] } else { 0.0 };

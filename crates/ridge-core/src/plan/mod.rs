@@ -3,12 +3,13 @@
 //! It is pure, and every threshold of cost is in [`limits`]. Other code runs the routes, and moves
 //! on to the next when one fails.
 
+mod grading;
 pub(crate) mod limits;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use self::grading::Grading;
 use self::limits::*;
-use crate::linalg::vector::{largest, smallest};
 use crate::summary::{Depth, Shape};
 
 /// A built-in solver.
@@ -82,48 +83,6 @@ pub(crate) struct Job {
     /// Whether the backend multiplies in `f32`.
     pub has_f32: bool,
     pub grading: Grading,
-}
-
-/// How the columns that vary compare, by their grades ‖xⱼ‖²/aⱼ.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Grading {
-    pub varying: usize,
-    /// Whether every column, constant or not, has a penalty.
-    pub all_penalised: bool,
-    /// The greatest grade over the least.
-    pub spread: f64,
-    /// The greatest grade over a typical eigenvalue, if there is a border.
-    pub dominance: f64,
-    /// The unpenalised and dominant columns, if they are few.
-    pub border: Vec<usize>,
-}
-
-impl Grading {
-    /// `grades` has 0 for a column that is constant or left out.
-    pub fn new(shape: Shape, grades: &[f64], all_penalised: bool) -> Grading {
-        let mut varying: Vec<f64> = grades.iter().copied().filter(|&grade| grade > 0.0).collect();
-        let (count, top) = (varying.len(), largest(varying.iter().copied()));
-        let spread = if top.is_finite() { top / smallest(varying.iter().copied()) } else { top };
-        let mut grading = Grading { varying: count, all_penalised, spread, ..Grading::default() };
-        let share = (count as f64 / shape.side() as f64).max(1.0);
-        if spread > DOMINANT * share {
-            let typical =
-                share * *varying.select_nth_unstable_by((count - 1) / 2, f64::total_cmp).1;
-            let mut border =
-                Vec::from_iter((0..grades.len()).filter(|&j| grades[j] >= DOMINANT * typical));
-            border.sort_by(|&a, &b| grades[b].total_cmp(&grades[a]));
-            // Half of the unpenalised columns would be worse than none.
-            let most = max_border(shape);
-            border.truncate(if border.get(most).is_some_and(|&j| grades[j].is_infinite()) {
-                0
-            } else {
-                most
-            });
-            border.sort_unstable();
-            (grading.border, grading.dominance) = (border, top / typical);
-        }
-        grading
-    }
 }
 
 impl Shape {

@@ -84,19 +84,16 @@ impl Problem<'_> {
                 (shares[case.target] + share, multiplier + share * own);
         }
         let residuals = summary.normal_residual(&beta, &shares)?;
-        let columns = summary.squares().iter().zip(&summary.means).zip(self.penalties());
+        let (squares, penalties) = (summary.squares(), self.penalties());
         let scale = (cases.len() as f64).sqrt();
         // Both sides are multiplied by ‖x‖, which leaves out a constant column.
-        let is_small =
-            |(((square, mean), a), (residual, shrunk)): (((&f64, &f64), &f64), (&f64, &f64))| {
-                let terms = scale * square + sizes[0] * mean.abs() * square.sqrt() + sizes[1] * a;
-                (residual + multiplier * mean - a * shrunk).abs() * square.sqrt()
-                    <= GRADIENT_TOLERANCE * terms
-            };
-        Ok(columns
-            .zip(residuals.iter().zip(&shrunk))
-            .map(is_small)
-            .fold(true, |all, one| all & one))
+        let is_small = |j: usize| {
+            let (norm, mean, a) = (squares[j].sqrt(), summary.means[j], penalties[j]);
+            let terms = scale * squares[j] + sizes[0] * mean.abs() * norm + sizes[1] * a;
+            let slope = residuals[j] + multiplier * mean - a * shrunk[j];
+            slope.abs() * norm <= GRADIENT_TOLERANCE * terms
+        };
+        Ok((0..shape.features).all(is_small))
     }
 }
 

@@ -226,7 +226,7 @@ class RidgeCV(Regressor, _ChosenPenalty):
     Parameters
     ----------
     alphas : array-like of shape (n_alphas,), default=None
-        The penalties to try. None is about 100 that span the data's eigenvalues.
+        The penalties to try. None is 100 or more that span the data's eigenvalues.
     fit_intercept : bool, default=True
         Fit an unpenalised intercept.
     scoring : str or callable, default=None
