@@ -81,7 +81,7 @@ pub fn reworded(error: anyhow::Error, table: &Training) -> anyhow::Error {
         ),
         Error::NotConverged { solver, iterations, residual, tolerance } => anyhow!(
             "{solver} did not converge in {iterations} iterations: the relative residual is \
-             {residual:.2e}, above {tolerance:e}; with --solver cg raise --max-iterations or \
+             {residual:.2e}, above {tolerance:.2e}; with --solver cg raise --max-iterations or \
              --tolerance, or else use a larger penalty"
         ),
         Error::NoScore => anyhow!(

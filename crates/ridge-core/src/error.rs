@@ -84,7 +84,7 @@ pub enum Error {
     /// An iterative solver stopped short of its tolerance.
     #[error(
         "{solver} did not converge in {iterations} iterations: the relative residual is \
-         {residual:.2e}, above the tolerance {tolerance:e}; allow more iterations, \
+         {residual:.2e}, above the tolerance {tolerance:.2e}; allow more iterations, \
          or use a larger penalty"
     )]
     NotConverged { solver: &'static str, iterations: usize, residual: f64, tolerance: f64 },

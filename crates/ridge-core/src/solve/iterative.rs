@@ -58,7 +58,7 @@ pub(super) fn solve(
 /// The equations of one case, over the vector [β ℓ m].
 struct System<'a> {
     summary: &'a Summary<'a>,
-    target: usize,
+    case: Case,
     /// The diagonal that joins XᵀX: αA, the penalty on ℓ, and n.
     shifts: Vec<f64>,
     preconditioner: Shifted<'a>,
@@ -73,7 +73,7 @@ struct System<'a> {
 impl<'a> System<'a> {
     fn new(
         problem: &'a Problem<'a>,
-        Case { alpha, target }: Case,
+        case @ Case { alpha, .. }: Case,
         preconditioner: &'a Preconditioner<'a>,
         is_held: &dyn Fn(usize) -> bool,
     ) -> Result<Self> {
@@ -93,7 +93,7 @@ impl<'a> System<'a> {
         };
         let units = summary.squares().iter().zip(&shifts).enumerate().map(unit).collect();
         shifts.extend([if cost.is_finite() { alpha * cost } else { 0.0 }, summary.moments.weight]);
-        Ok(System { summary, target, shifts, preconditioner, update, mean_response, units })
+        Ok(System { summary, case, shifts, preconditioner, update, mean_response, units })
     }
 
     /// Adds to `x` the step, shortest in the norm of P, that takes `gap` from the constraint.
@@ -124,15 +124,15 @@ impl<'a> System<'a> {
     /// promise. Where rounding keeps that out of reach, refinement measures the error.
     fn solve(&self, estimate: &mut Estimate<'_>, stop: Stop) -> Result<usize> {
         let (summary, tolerance) = (self.summary, estimate.problem.job.tolerance());
-        let cross = summary.cross(self.target)?;
+        let cross = summary.cross(self.case.target)?;
         let level = if self.update.gain > 0.0 {
-            summary.moments.weight * summary.target_means()[self.target]
+            summary.moments.weight * summary.target_means()[self.case.target]
         } else {
             0.0
         };
         let (whole, cold) =
             (self.norms(cross, level), dot(cross, &self.preconditioner.inverse_times(cross)));
-        let mut progress = Progress { stop, tolerance, whole, cold, steps: 0, residual: f64::NAN };
+        let mut progress = Progress { stop, tolerance, whole, cold, ..Progress::default() };
         let mut run =
             |precision, reduction| self.run(estimate, &mut progress, precision, reduction);
         // The second run takes no step: it only tests.
@@ -140,7 +140,7 @@ impl<'a> System<'a> {
             run(Precision::Plain, FIRST_REDUCTION)? == 0.0 || run(Precision::Plain, 2.0)? == 0.0;
         let goal = if stop.residual.is_some() { 0.0 } else { tolerance };
         if !is_met && refine(1.0, goal, || run(Precision::Double, LATER_REDUCTION))? > tolerance {
-            return Err(progress.failure());
+            return Err(Error::IllConditioned { solver: "cg", alpha: self.case.alpha });
         }
         Ok(progress.steps)
     }
@@ -170,6 +170,7 @@ impl<'a> System<'a> {
                 // The test costs a good part of a step, so it waits for the energy to come near.
                 if energy <= due {
                     let shortfall = self.shortfall(progress, [betas.row(0), x], residual, energy);
+                    progress.needed = progress.residual / shortfall;
                     (is_met, due) =
                         (shortfall <= margin, energy * (100.0 / shortfall.powi(2)).max(1e-4));
                 }
@@ -219,6 +220,7 @@ impl<'a> System<'a> {
 }
 
 /// How far the iteration has come with one case.
+#[derive(Default)]
 struct Progress {
     stop: Stop,
     tolerance: f64,
@@ -226,12 +228,14 @@ struct Progress {
     whole: [f64; 3],
     cold: f64,
     steps: usize,
+    /// The relative residual, and what it would have to be.
     residual: f64,
+    needed: f64,
 }
 
 impl Progress {
     fn failure(&self) -> Error {
-        let tolerance = self.stop.residual.unwrap_or(self.tolerance);
+        let tolerance = self.stop.residual.unwrap_or(self.needed);
         Error::NotConverged {
             solver: "cg",
             iterations: self.steps,

@@ -383,3 +383,37 @@ fn the_automatic_grid_reaches_what_only_a_fold_has() {
         [ridge.clone(), ridge.grid(brute_grid())].map(|ridge| case.fit(ridge).unwrap());
     check_choice(&mut Checks::default(), &automatic, &brute, &case.name);
 }
+
+/// Row 0 has a huge cell in column 0, and is all that the unpenalised columns 1 and 2 see. So those
+/// two absorb the row, and the other coefficients are those of a fit without it.
+#[test]
+fn equal_unpenalised_columns_beside_a_nearly_equal_one() {
+    let base = Case::random(30, 5, 0).with_column(1, |_, _| 0.0).with_column(2, |_, _| 0.0);
+    let first = [1e11, -2.0, 5.0, 1.0, 1.0];
+    let case = base.clone().map_x(|i, j, x| if i == 0 { first[j] } else { x[(i, j)] });
+    let ridge = Ridge::new(Penalty::Alpha(1.0)).solver(ridge::solver::Svd);
+    let model = case.unpenalised(1).unpenalised(2).fit(ridge).unwrap();
+    let rest = |all: &Mat| Mat::from_fn(29, all.cols(), |i, j| all[(i + 1, j)]);
+    let others = Case::new("without row 0", rest(&base.x), rest(&base.y));
+    let (exact, mut checks) = (QuadEquations::new(&others, 0).fit(1.0), Checks::default());
+    for j in [0, 3, 4] {
+        checks.within((model.coefficients[(0, j)] - exact[j + 1]).abs(), 1e-4, j);
+    }
+}
+
+/// Wherever the unpenalised columns 0 and 1 stop counting as two, the rest of the fit stands.
+#[test]
+fn unpenalised_columns_on_either_side_of_the_rank_floor() {
+    let base = Case::random(200, 6, 0).with_column(5, |i, x| x[(i, 4)]);
+    let without = base.clone().with_column(1, |_, _| 0.0).unpenalised(0);
+    let (exact, mut checks) = (QuadEquations::new(&without, 0).fit(1.0), Checks::default());
+    for gap in [1e-13, 1e-12, 3e-12, 1e-11, 1e-10] {
+        let case = base.clone().with_column(1, |i, x| x[(i, 0)] + gap * (i % 2) as f64);
+        let ridge = Ridge::new(Penalty::Alpha(1.0)).solver(ridge::solver::Svd);
+        let model = case.unpenalised(0).unpenalised(1).fit(ridge).unwrap();
+        // A further column of noise moves the others by far less than their standard errors.
+        (2..6).for_each(|j| {
+            checks.within((model.coefficients[(0, j)] - exact[j + 1]).abs(), 0.02, gap)
+        });
+    }
+}

@@ -114,6 +114,20 @@ impl Unpenalised {
             null,
         })
     }
+
+    /// The rest of the whole `null` space. Nearly dependent columns blur it, so the part within the
+    /// columns `free` cannot be told by its zeros.
+    fn other_null(&self, context: &Context, null: Mat, free: &[usize]) -> Result<Mat> {
+        let (count, width) = (self.null.rows(), null.cols());
+        if count == 0 || null.rows() == 0 {
+            return Ok(null);
+        }
+        let shared = context.product(null.pick_columns(free).view(), self.null.view().t());
+        let both = Mat::side_by_side(null.rows(), &[shared, null]);
+        let (rotated, cosines) = orthogonal_rows(context, both, count, 1e-8)?;
+        let others = rotated.iter_rows().skip(cosines.partition_point(|&cosine| cosine > 0.5));
+        Ok(Mat::from_rows(width, others.map(|row| &row[count..])))
+    }
 }
 
 /// Every column of Z gets a row of least-squares coordinates.
@@ -122,7 +136,7 @@ pub(super) fn parts(
     columns: &Columns,
     reduced: Reduced,
 ) -> Result<Parts> {
-    let Reduced { mut rows, null, unexplained, conditioning } = reduced;
+    let Reduced { mut rows, null, mut unexplained, conditioning } = reduced;
     let (context, width) = (&objective.summary.context, columns.norms.len());
     let (held, free): (Vec<usize>, Vec<usize>) =
         (0..width).partition(|&j| columns.penalties[j] > 0.0);
@@ -135,12 +149,17 @@ pub(super) fn parts(
     rows = rows.pick_columns(&[&held[..], &targets].concat());
     rows.scale_columns(&grades);
     let noise = conditioning.null_noise();
+    let null = null.map(|null| flat.other_null(context, null, &free)).transpose()?;
     let null = null.map(|null| Reflections::new(&null.pick_columns(&held), &grades, noise));
     null.iter().for_each(|null| {
         (0..rows.rows()).for_each(|i| null.deflate(&mut rows.row_mut(i)[..held.len()]))
     });
     let (rotated, mut values) = orthogonal_rows(context, rows, held.len(), 0.0)?;
-    values.truncate(held.len());
+    // Unpenalised columns that count as dependent among themselves leave rows over.
+    values.truncate(values.partition_point(|&value| value > 0.0).min(held.len()));
+    for row in rotated.iter_rows().skip(values.len()) {
+        unexplained.iter_mut().zip(&row[held.len()..]).for_each(|(sum, z)| *sum += z * z);
+    }
     let mut vectors = unit_rows(&rotated, held.len(), &values);
     null.iter().for_each(|null| (0..values.len()).for_each(|k| null.restore(vectors.row_mut(k))));
 

@@ -56,7 +56,6 @@ fn echelon(null: &Mat, grades: &[f64], noise: f64) -> Vec<Vec<f64>> {
         let mut tops = vec![0.0; grades.len()];
         rest.iter()
             .for_each(|row| tops.iter_mut().zip(row).for_each(|(top, v)| *top = v.abs().max(*top)));
-        // Null vectors within the unpenalised columns have nothing left here.
         if !tops.iter().any(|&top| top > 100.0 * noise) {
             return done;
         }
