@@ -101,7 +101,7 @@ pub enum Error {
     NoScore,
 
     /// A numerical step failed or overflowed.
-    #[error("{step} gave no finite result; rescale or standardise the data")]
+    #[error("{step} gave no finite and accurate result; rescale or standardise the data")]
     Numerical { step: &'static str },
 
     /// The job is past a stated limit.

@@ -9,6 +9,7 @@ use crate::plan::{Decomposition, Method, Route};
 
 /// A gradient above this share of its terms is no rounding error.
 const GRADIENT_TOLERANCE: f64 = 1e-5;
+const FAILED: Error = Error::Numerical { step: "the solver" };
 
 impl Problem<'_> {
     pub(crate) fn run(&self, method: Method, cases: &[Case]) -> Result<Vec<Solution>> {
@@ -25,7 +26,10 @@ impl Problem<'_> {
                     outcome => return outcome,
                 }
             }
-            Err(failure)
+            Err(match (failure, method) {
+                (Error::IllConditioned { .. }, Method::Auto(_)) => FAILED,
+                (failure, _) => failure,
+            })
         };
         // Each of a few α takes the route that suits it. Iteration starts each from the one before.
         match alphas.len() > FEW_ALPHAS
@@ -60,7 +64,7 @@ impl Problem<'_> {
         if !(solutions.iter().all(Solution::is_finite)
             && (is_tested || self.is_stationary(cases, &solutions)?))
         {
-            return Err(Error::Numerical { step: "the solver" });
+            return Err(FAILED);
         }
         solutions.iter_mut().for_each(|solution| solution.method = Some(name));
         Ok(solutions)
