@@ -20,12 +20,14 @@ use crate::linalg::Mat;
 use crate::linalg::vector::{add_scaled, smallest};
 use crate::objective::{Case, Objective};
 use crate::plan::Purpose;
+use crate::plan::limits::TOLERANCE;
 use crate::score::{Losses, Request, score_solutions};
 use crate::solve::{Auto, Problem};
 use crate::summary::Summary;
 
 /// [`PIVOTAL`] where every row could be refitted, so that a second pass costs next to nothing.
 const SMALL_PIVOTAL: f64 = 0.05;
+
 /// The losses of all the problem's rows.
 pub(crate) fn leave_one_out(problem: &Problem<'_>, request: Request<'_>) -> Result<Losses> {
     let (summary, alpha) = (problem.summary(), smallest(request.alphas.iter().copied()));
@@ -33,7 +35,7 @@ pub(crate) fn leave_one_out(problem: &Problem<'_>, request: Request<'_>) -> Resu
     let sweep = Sweep::new(summary, spectrum, request);
     let affordable = problem.job.refittable_rows();
     let threshold = if affordable > spectrum.rank() { SMALL_PIVOTAL } else { PIVOTAL };
-    let judge = Judge::new(&sweep, alpha, problem.job.scoring_tolerance());
+    let judge = Judge::new(&sweep, alpha, problem.job.scoring_tolerance().max(TOLERANCE));
     let start = || (sweep.lane(), Vec::new());
     let lanes = spectrum.fold_rows(summary, sweep.work(), start, |(lane, pivotal), rows| {
         pivotal.extend(judge.score_ordinary(lane, rows, threshold));
