@@ -16,6 +16,8 @@ pub(crate) struct Grading {
     pub dominance: f64,
     /// The unpenalised and dominant columns, if they are few.
     pub border: Vec<usize>,
+    /// The greatest grade among the dominant columns that the border had no room for.
+    overflow: f64,
 }
 
 impl Grading {
@@ -34,6 +36,7 @@ impl Grading {
             border.sort_by(|&a, &b| grades[b].total_cmp(&grades[a]));
             // Half of the unpenalised columns would be worse than none.
             let most = max_border(shape);
+            grading.overflow = border.get(most).map_or(0.0, |&j| grades[j]);
             border.truncate(if border.get(most).is_some_and(|&j| grades[j].is_infinite()) {
                 0
             } else {
@@ -43,5 +46,13 @@ impl Grading {
             (grading.border, grading.dominance) = (border, top / typical);
         }
         grading
+    }
+
+    /// The border for an iteration. A column there adds to the cost of every step, and saves none
+    /// while others about as large are left outside.
+    pub fn iterative_border(shape: Shape, grades: &[f64]) -> Vec<usize> {
+        let Grading { mut border, overflow, .. } = Grading::new(shape, grades, false);
+        border.retain(|&j| grades[j] > DOMINANT * overflow);
+        border
     }
 }

@@ -114,3 +114,12 @@ fn the_border_is_the_few_columns_that_dwarf_the_rest() {
         );
     }
 }
+
+#[test]
+fn an_iteration_keeps_apart_only_what_dwarfs_the_columns_left_over() {
+    let shape = job((500, 1000), true, Purpose::OneFit, &[]).shape;
+    for (coded, expected) in [(3, 4), (300, 1)] {
+        let grades = [vec![1e20], vec![1e12; coded], vec![1.0; 999 - coded]].concat();
+        assert_eq!(Grading::iterative_border(shape, &grades), Vec::from_iter(0..expected));
+    }
+}

@@ -31,7 +31,7 @@ pub(super) fn solve(
     let (p, is_held) = (problem.shape().features, |j: usize| start.is_some_and(|start| start.1[j]));
     let free = problem.objective.without((0..p).filter(|&j| is_held(j)));
     let preconditioner =
-        Preconditioner::new(&free, &Grading::new(problem.shape(), &free.grades(), false).border)?;
+        Preconditioner::new(&free, &Grading::iterative_border(problem.shape(), &free.grades()))?;
     let first = |j| {
         start
             .filter(|_| is_held(j) || preconditioner.diagonal.binary_search(&j).is_ok())

@@ -417,3 +417,24 @@ fn unpenalised_columns_on_either_side_of_the_rank_floor() {
         });
     }
 }
+
+/// Without a free intercept, the part of the means that centred X cannot see carries y's level.
+/// A coded row makes that part a millionth of the means, or less.
+#[test]
+fn a_coded_row_does_not_hide_the_level_from_a_fit_with_no_free_intercept() {
+    let mut checks = Checks::default();
+    for (shape, code) in [(12, 11), (12, 12), (40, 100), (60, 300), (150, 170)]
+        .into_iter()
+        .flat_map(|shape| [999_999.0, 9_999_999.0, 999_999_999.0].map(|code| (shape, code)))
+    {
+        let plain = Case::random(shape.0, shape.1, 0);
+        let x = Mat::from_fn(shape.0, shape.1, |i, j| if i == 0 { code } else { plain.x[(i, j)] });
+        let y = Mat::from_fn(shape.0, 1, |i, _| plain.y[(i, 0)] + 100.0);
+        for case in Case::new(&format!("{shape:?} with a row of {code}"), x, y).in_each_intercept()
+        {
+            let expected = Expected::given(&case, vec![QuadEquations::new(&case, 0).fit(1.0)]);
+            let model = case.fit(Ridge::new(Penalty::Alpha(1.0))).unwrap();
+            checks.within(expected.error(&model), 100.0 * code * f64::EPSILON, &case.name);
+        }
+    }
+}

@@ -18,6 +18,9 @@ pub(super) struct Columns {
     pub means: Vec<f64>,
     /// n = Σw.
     pub weight: f64,
+    /// The part of x̄ in the null space, and its rounding along a unit null vector of the unit-norm
+    /// columns, if the route can tell them.
+    pub null_means: Option<(Vec<f64>, f64)>,
 }
 
 impl Columns {
@@ -29,8 +32,21 @@ impl Columns {
             means: pick(&summary.means, &numbers),
             length: summary.shape.features,
             weight: summary.moments.weight,
+            null_means: None,
             numbers,
         }
+    }
+
+    /// Splits x̄ by the right singular `vectors` of the unit-norm columns. A change δX moves the
+    /// null part by δXᵀc, where Xᵀc is the rest. A far-out row puts most of x̄ along the first vector,
+    /// so c is small, and the part is far more certain than the null vectors are.
+    pub fn split_means(&mut self, context: &Context, vectors: &Mat, values: &[f64]) {
+        let means = over(&self.means, &self.norms);
+        let reach = norm(&over(&vectors.times(&means), values)) * values.first().unwrap_or(&0.0);
+        let once = without(context, Mat::from_rows(means.len(), [means]), vectors);
+        let part = times(without(context, once, vectors).as_slice(), &self.norms);
+        let noise = 8.0 * f64::EPSILON * (reach + norm(&over(&self.sizes(), &self.norms)));
+        self.null_means = Some((part, noise));
     }
 
     /// The least that a unit of α adds to an eigenvalue of the unit-norm Gram matrix.
@@ -54,13 +70,18 @@ impl Columns {
     ) -> Vec<f64> {
         let (mut sum, sizes) = (vec![0.0; self.means.len()], self.sizes());
         for mut v in null {
-            let floor = conditioning.null_noise() * norm(&times(&v, &self.norms));
+            let length = norm(&times(&v, &self.norms));
+            let floor = conditioning.null_noise() * length;
             v.iter_mut()
                 .zip(&self.norms)
                 .for_each(|(v, norm)| *v *= f64::from(v.abs() * norm > floor));
-            let (along, size) =
-                (dot(&v, &self.means), v.iter().zip(&sizes).map(|(v, s)| v.abs() * s));
-            if along.abs() > conditioning.hat_noise() * size.sum::<f64>() {
+            let size: f64 = v.iter().zip(&sizes).map(|(v, size)| v.abs() * size).sum();
+            let (means, rounding) = match (&self.null_means, conditioning.hat_noise() * size) {
+                (Some((part, noise)), plain) if noise * length < plain => (part, noise * length),
+                (_, plain) => (&self.means, plain),
+            };
+            let along = dot(&v, means);
+            if along.abs() > rounding {
                 add_scaled(&mut sum, along, &v);
             }
         }
@@ -198,7 +219,9 @@ pub(super) fn parts(
                 );
                 let once = without(context, Mat::from_rows(means.len(), [means]), &vectors);
                 let part = without(context, once, &vectors).into_vec();
-                let is_real = norm(&over(&part, &sizes)) > noise * (part.len() as f64).sqrt();
+                let is_real = norm(&over(&part, &sizes)) > noise * (part.len() as f64).sqrt()
+                    || (columns.null_means.iter())
+                        .any(|(part, noise)| norm(&over(part, &columns.norms)) > 4.0 * noise);
                 if is_real { coefficients(&part) } else { Vec::new() }
             }
         };

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::linalg::Mat;
 use crate::linalg::svd::{complement, orthogonal_rows, unit_rows};
 use crate::linalg::vector::{largest, reciprocals};
-use crate::objective::Objective;
+use crate::objective::{Intercept, Objective};
 
 /// On unit-norm columns, a singular value under this is the rounding of the factorisation.
 pub(super) const RANK_FLOOR: f64 = 2e-13;
@@ -41,7 +41,7 @@ pub(super) fn parts(
     mut unexplained: Vec<f64>,
 ) -> Result<Parts> {
     let (summary, context, width) = (&objective.summary, &objective.summary.context, columns.len());
-    let columns = Columns::of(objective, columns);
+    let mut columns = Columns::of(objective, columns);
     rows.scale_columns(&reciprocals(&columns.norms));
     let (mut rows, values) = orthogonal_rows(context, rows, width, RANK_FLOOR)?;
     let floor = RANK_FLOOR * values.first().map_or(1.0, |top| top.max(1.0));
@@ -53,9 +53,11 @@ pub(super) fn parts(
     rows.reshape(rank, rows.cols());
     // The null space of wide data is too large to list.
     let listed = width <= 2 * rank + 64;
-    let null = listed
-        .then(|| complement(context, &unit_rows(&rows, width, &values[..rank])))
-        .transpose()?;
+    let vectors = || unit_rows(&rows, width, &values[..rank]);
+    let null = listed.then(|| complement(context, &vectors())).transpose()?;
+    if objective.intercept != Intercept::Free && rank < width {
+        columns.split_means(context, &vectors(), &values[..rank]);
+    }
 
     let (top, bottom) = if rank == 0 { (1.0, 1.0) } else { (values[0], values[rank - 1]) };
     let shares = unexplained.iter().zip(summary.target_squares()).map(|(rest, all)| rest / all);

@@ -89,6 +89,7 @@ pub(crate) fn from_bordered_kernel(
     let columns = Columns {
         numbers: (0..k + r).collect(),
         length: k + r,
+        null_means: None,
         weight: summary.moments.weight,
         norms: vec![1.0; k + r],
         penalties,

@@ -14,7 +14,7 @@ fn sum_of_products(a: &[Quad], b: &[Quad]) -> Quad {
     a.iter().zip(b).fold(ZERO, |sum, (&a, &b)| sum + a * b)
 }
 
-/// For one target, a free intercept, and no weights or standardising.
+/// For one target, and no weights or standardising.
 pub struct QuadEquations<'a> {
     case: &'a Case,
     /// The rows before this one are not in `lower`, so that they can be left out with no subtraction.
@@ -38,6 +38,12 @@ impl<'a> QuadEquations<'a> {
             .filter(|&i| Some(i) != without)
             .for_each(|i| add_row(&mut lower, self.case, i));
         (1..size).for_each(|j| lower[j][j] += quad(alpha) * quad(self.case.factors[j - 1]));
+        // No intercept is one that a huge penalty holds at 0.
+        lower[0][0] += quad(match self.case.intercept {
+            ridge::Intercept::Free => 0.0,
+            ridge::Intercept::Penalized => alpha,
+            ridge::Intercept::None => 1e100,
+        });
         // Cholesky, whose last row is then the solution of the first triangular system.
         for i in 0..=size {
             for j in 0..=i.min(size - 1) {
