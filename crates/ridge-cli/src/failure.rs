@@ -1,19 +1,32 @@
 //! Errors in the command's terms, and the exit status.
 
 use std::io::{self, Write};
+use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::anyhow;
 use ridge::cause::{Obstacle, Setting};
 use ridge::{Array, Error};
 use ridge_table::Training;
 
+use crate::place::Place;
 use crate::view::text::printable;
 
 /// The options are at fault, and not the data.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Usage(pub String);
+
+/// Turns a panic into an error. A decoder's panic on a damaged file is caught on the way and
+/// reported as such, so none is printed where it starts.
+pub fn without_panics(run: impl FnOnce() -> anyhow::Result<()>) -> anyhow::Result<()> {
+    static LAST: Mutex<String> = Mutex::new(String::new());
+    let last = || LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    panic::set_hook(Box::new(move |panic| *last() = panic.to_string().replace('\n', " ")));
+    panic::catch_unwind(AssertUnwindSafe(run))
+        .unwrap_or_else(|_| Err(anyhow!("ridge {}; this is a bug, so please report it", last())))
+}
 
 /// Prints an error, and returns 2 for bad usage or 1 for bad data. A closed pipe is no failure.
 pub fn report(error: &anyhow::Error) -> ExitCode {
@@ -36,7 +49,8 @@ pub fn reworded(error: anyhow::Error, table: &Training) -> anyhow::Error {
         };
         format!("{:?}", names[(*column).min(names.len() - 1)])
     };
-    let line = |row: &usize| table.line(*row).map_or("a row".into(), |line| format!("line {line}"));
+    let line =
+        |row: &usize| Place::of_row(table, *row).map_or("a row".into(), |at| format!("line {at}"));
     let usage = |text: String| anyhow!(Usage(text));
     match cause {
         Error::NotFinite { array, row, column, value } => anyhow!(

@@ -9,6 +9,7 @@ mod console;
 mod failure;
 mod fitting;
 mod output;
+mod place;
 mod plot;
 mod view;
 
@@ -19,7 +20,7 @@ use clap::Parser;
 fn main() -> ExitCode {
     let cli = args::Cli::parse();
     let console = console::Console::new(cli.quiet);
-    let outcome = commands::run(&cli, &console);
+    let outcome = failure::without_panics(|| commands::run(&cli, &console));
     console.stop();
     outcome.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
 }

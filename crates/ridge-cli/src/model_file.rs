@@ -63,12 +63,17 @@ struct Stamp {
 }
 
 impl ModelFile {
-    /// Puts a model file together, if the parts agree on the features and targets.
+    /// Puts a model file together, if the parts agree on the features and targets. The rows
+    /// predicted worst are left out, as a model is shared more widely than its data.
     pub fn new(
-        summary: Summary,
+        mut summary: Summary,
         encoding: Encoding,
         intervals: Option<Intervals>,
     ) -> Result<Self, LoadError> {
+        if let Some(scores) = &mut summary.held_out {
+            scores.targets.iter_mut().for_each(|errors| errors.worst.clear());
+            scores.classification.iter_mut().for_each(|figures| figures.worst.clear());
+        }
         let (format, version) = (FORMAT.into(), VERSION);
         Self::checked(Contents { format, version, summary, encoding, intervals })
     }

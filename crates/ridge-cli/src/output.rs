@@ -11,19 +11,67 @@ use serde::Serialize;
 
 use crate::failure::Usage;
 
-/// Refuses, before any work is done, outputs that would overwrite an input or each other, or
-/// that have no folder to go in. Each output comes with its option.
-pub fn check(inputs: &[&Path], outputs: &[(&str, &Option<PathBuf>)]) -> Result<()> {
+/// What an output holds.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Table,
+    Json,
+    Html,
+    Picture,
+}
+
+/// Endings that promise a format. Any other, such as `txt` or `model`, promises none.
+const ENDINGS: &str = "csv tsv json html htm svg png parquet pq xlsx xls ods arrow feather orc avro \
+                       gz bz2 zst xz zip jsonl xml pdf docx pkl pickle joblib onnx npy npz h5 rds";
+
+impl Kind {
+    /// Its name, and the endings that suit it.
+    fn described(self) -> (&'static str, [&'static str; 2]) {
+        match self {
+            Kind::Table => ("CSV", ["csv", "tsv"]),
+            Kind::Json => ("JSON", ["json"; 2]),
+            Kind::Html => ("HTML", ["html", "htm"]),
+            Kind::Picture => ("a picture", ["svg", "png"]),
+        }
+    }
+}
+
+/// The ending of a file's name, in lower case.
+pub fn ending(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// An option, the file that it names, and what goes there.
+pub type Output<'a> = (&'static str, &'a Option<PathBuf>, Kind);
+
+/// Refuses, before any work is done, outputs that would overwrite an input or each other, that
+/// have no folder to go in, or whose name promises another format.
+pub fn check<'a>(
+    inputs: impl IntoIterator<Item = &'a PathBuf> + Clone,
+    outputs: &[Output<'_>],
+) -> Result<()> {
     let mut taken = Vec::new();
-    for (option, path) in outputs.iter().filter_map(|(option, path)| Some((option, path.as_ref()?)))
-    {
+    for (option, path, kind) in outputs {
+        let Some(path) = path else { continue };
         let refuse = |problem: &str| Usage(format!("{option} {}: {problem}", path.display()));
         let is_folder = path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
         ensure!(!is_folder, refuse("this is a folder; name a file"));
-        let overwrites = path.is_file() && inputs.iter().any(|input| is_same(input, path));
+        let overwrites =
+            path.is_file() && inputs.clone().into_iter().any(|input| is_same(input, path));
         ensure!(!overwrites, refuse("this would overwrite an input; choose another name"));
         let place = resolve(path).map_err(|_| refuse("its folder does not exist; create it"))?;
         ensure!(!taken.contains(&place), refuse("another output goes there; choose another name"));
+        let holds =
+            |input: &PathBuf| input.canonicalize().is_ok_and(|folder| place.starts_with(folder));
+        let is_inside = inputs.clone().into_iter().filter(|input| input.is_dir()).any(holds);
+        ensure!(!is_inside, refuse("every file of that folder is read as data; choose another"));
+        let ((format, suitable), ending) = (kind.described(), ending(path));
+        let misleads =
+            ENDINGS.split(' ').any(|known| known == ending) && !suitable.contains(&&*ending);
+        ensure!(
+            !misleads,
+            refuse(&format!("this is written as {format}; end the name in .{}", suitable[0]))
+        );
         taken.push(place);
     }
     Ok(())

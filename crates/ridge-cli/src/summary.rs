@@ -95,7 +95,7 @@ pub struct Errors {
     /// The share of rows inside their prediction interval, if a level was given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub coverage: Option<f64>,
-    /// The rows with the largest errors, worst first.
+    /// The rows with the largest errors, worst first. They are left out of a new model file.
     pub worst: Vec<Miss<f64>>,
 }
 
@@ -120,8 +120,11 @@ pub struct Classification {
 /// A row that was predicted badly.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Miss<T> {
-    /// Its line in the file.
+    /// Its line.
     pub line: u64,
+    /// Its file, if the table has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     /// What the file has.
     pub observed: T,
     /// What the model gave.

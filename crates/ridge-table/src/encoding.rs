@@ -25,6 +25,9 @@ pub(crate) struct Parts {
     pub log_target: bool,
     pub degree: usize,
     pub na: Vec<String>,
+    /// The columns that were stored as durations, and so were fitted in seconds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub seconds: Vec<String>,
     pub columns: Vec<Column>,
 }
 
@@ -38,6 +41,9 @@ pub(crate) enum Column {
         mean: f64,
         min: f64,
         max: f64,
+        /// Its highest power, where that is below the table's.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        degree: Option<usize>,
     },
     /// `shares` holds each level's share of the training weight.
     Category { name: String, levels: Vec<String>, shares: Vec<f64> },
@@ -56,17 +62,18 @@ impl Column {
         }
     }
 
-    fn width(&self, degree: usize) -> usize {
+    pub fn width(&self, degree: usize) -> usize {
         match self {
-            Column::Number { .. } => degree,
+            Column::Number { degree: own, .. } => own.unwrap_or(degree),
             Column::Category { levels, .. } => levels.len() - first_indicated(levels),
         }
     }
 
     fn is_sound(&self) -> bool {
         match self {
-            Column::Number { mean, min, max, .. } => {
-                min.is_finite() && max.is_finite() && (min..=max).contains(&mean)
+            Column::Number { mean, min, max, degree, .. } => {
+                (min.is_finite() && max.is_finite() && (min..=max).contains(&mean))
+                    && degree.is_none_or(|degree| (1..=MAX_DEGREE).contains(&degree))
             }
             Column::Category { levels, shares, .. } => {
                 (levels.len() >= 2 && levels.len() == shares.len() && repeated(levels).is_none())
@@ -128,7 +135,9 @@ impl Encoding {
             match column {
                 Column::Number { name, .. } => {
                     names.push(name.clone());
-                    names.extend((2..=self.0.degree).map(|power| format!("{name}^{power}")));
+                    names.extend(
+                        (2..=column.width(self.0.degree)).map(|power| format!("{name}^{power}")),
+                    );
                 }
                 Column::Category { name, levels, .. } => {
                     let indicated = &levels[first_indicated(levels)..];
@@ -165,7 +174,7 @@ impl Encoding {
         self.0.log_target
     }
 
-    /// The highest power of each numeric column.
+    /// The highest power of a numeric column. One with few values may have fewer.
     pub fn degree(&self) -> usize {
         self.0.degree
     }
@@ -176,7 +185,7 @@ impl Encoding {
         let [Column::Number { min, max, .. }] = self.0.columns[..] else { return None };
         let step = (max - min) / (points.max(2) - 1) as f64;
         let values: Vec<_> = (0..points).map(|i| min + step * i as f64).collect();
-        let features = values.iter().flat_map(|&x| ridge_core::powers(x).take(self.0.degree));
+        let features = values.iter().flat_map(|&x| ridge_core::powers(x).take(self.features()));
         Some((values.clone(), features.collect()))
     }
 

@@ -1,7 +1,7 @@
 //! The one error type. Users' text is always quoted with `{:?}`, which escapes control codes.
 
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -47,15 +47,44 @@ pub enum Error {
 impl Error {
     /// Whether the options are at fault (exit status 2) and not the data (exit status 1).
     pub fn is_usage(&self) -> bool {
-        match self {
-            Error::InFile { cause, .. } => cause.is_usage(),
-            other => matches!(other, Error::Usage(_)),
-        }
+        matches!(self.bare(), Error::Usage(_))
+    }
+
+    /// The error without its file.
+    pub(crate) fn bare(&self) -> &Error {
+        if let Error::InFile { cause, .. } = self { cause } else { self }
     }
 
     pub(crate) fn in_file(self, path: &Path) -> Self {
-        let file = if path == "-" { "standard input".into() } else { path.display().to_string() };
+        self.in_files(&[path.into()])
+    }
+
+    /// Names the files, unless the error is known to lie in one of them.
+    pub(crate) fn in_files(self, paths: &[PathBuf]) -> Self {
+        let file = match paths {
+            _ if matches!(self, Error::InFile { .. }) => return self,
+            [] => return self,
+            [path] if path == "-" => "standard input".into(),
+            [path] => path.display().to_string(),
+            [first, more @ ..] => format!("{} and {} more", first.display(), more.len()),
+        };
         Error::InFile { file, cause: Box::new(self) }
+    }
+
+    /// How a file was opened may be why an option does not fit it: another sheet, or no header.
+    pub(crate) fn given(self, notices: &[String]) -> Self {
+        match self {
+            Error::Usage(problem) => {
+                Error::Usage(notices.iter().fold(problem, |all, n| all + "; " + n))
+            }
+            other => other,
+        }
+    }
+
+    pub(crate) fn foreign(format: &str) -> Self {
+        Error::Table(format!(
+            "is {format}; unpack or save it as CSV, Parquet, xlsx or svmlight, which can be read"
+        ))
     }
 
     pub(crate) fn damaged(format: &str, cause: impl Display) -> Self {
@@ -93,6 +122,11 @@ pub(crate) fn listed(names: &[impl AsRef<str>]) -> String {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }
+}
+
+/// A notice about some columns, unless there are none.
+pub(crate) fn about(what: &str, names: &[impl AsRef<str>], remedy: &str) -> Option<String> {
+    (!names.is_empty()).then(|| format!("{what}: {}{remedy}", listed(names)))
 }
 
 fn shortened(text: &str) -> String {

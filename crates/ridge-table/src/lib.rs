@@ -19,6 +19,7 @@ mod cell;
 mod encoding;
 mod error;
 mod inputs;
+mod names;
 mod options;
 mod parse;
 mod source;

@@ -40,6 +40,8 @@ pub struct Format {
 }
 
 /// How to turn a table into training data.
+///
+/// A list of columns may hold patterns such as `nir*`, and ranges such as `nir1..nir401`.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// How the file is written.

@@ -10,6 +10,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub use self::model::{GridArgs, ModelArgs, PenaltyArgs, Select};
 pub use self::table::{FormatArgs, TableArgs};
+use crate::output::{Kind, Output};
 
 /// Ridge regression on tables: from a file to a model, plots and predictions.
 #[derive(Parser)]
@@ -154,8 +155,9 @@ pub struct Applied {
     /// A file from `ridge fit -o`
     pub model: PathBuf,
 
-    /// The table, or - for standard input. Columns are matched by name
-    pub data: PathBuf,
+    /// The table: files, a folder of parts, or - for standard input. Columns are matched by name
+    #[arg(required = true)]
+    pub data: Vec<PathBuf>,
 
     /// Use prediction intervals that hold this share of rows, such as 0.95
     #[arg(long, value_name = "LEVEL", help_heading = "Output", value_parser = values::level)]
@@ -232,6 +234,13 @@ pub struct CurveOutput {
     /// Write JSON in place of CSV
     #[arg(long)]
     pub json: bool,
+}
+
+impl CurveOutput {
+    pub fn files(&self) -> [Output<'_>; 2] {
+        let kind = if self.json { Kind::Json } else { Kind::Table };
+        [("-o", &self.output, kind), ("--plot", &self.plot, Kind::Picture)]
+    }
 }
 
 /// Print the script that completes commands and options in a shell

@@ -204,7 +204,11 @@ pub struct ModelArgs {
 
     /// Penalise the coefficients in the data's own units, not per standard deviation
     #[arg(long)]
-    pub no_standardize: bool,
+    no_standardize: bool,
+
+    /// Penalise per standard deviation even in a sparse svmlight file, where the default is not to
+    #[arg(long, conflicts_with = "no_standardize")]
+    standardize: bool,
 
     /// Allow no negative coefficient
     #[arg(long, conflicts_with_all = ["solver", "tolerance", "max_iterations"])]
@@ -228,6 +232,11 @@ pub struct ModelArgs {
 }
 
 impl ModelArgs {
+    /// Whether to standardise, if the options say.
+    pub fn standardize(&self) -> Option<bool> {
+        (self.standardize || self.no_standardize).then_some(self.standardize)
+    }
+
     /// A fit with these settings, which chooses its own penalty.
     pub fn ridge(&self) -> Result<Ridge> {
         let iterative = self.solver == "cg";
@@ -242,8 +251,7 @@ impl ModelArgs {
             _ => ridge::Intercept::Free,
         };
         let backend = ridge::backend_named(&self.backend).expect("the command has every backend");
-        let ridge =
-            Ridge::auto().intercept(intercept).standardize(!self.no_standardize).backend(backend);
+        let ridge = Ridge::auto().intercept(intercept).backend(backend);
         Ok(if self.positive {
             ridge.solver(Bounded::non_negative())
         } else if iterative {

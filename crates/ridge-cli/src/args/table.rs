@@ -10,9 +10,10 @@ use super::values::{self, Names};
 #[derive(Args)]
 #[command(next_help_heading = "Table")]
 pub struct TableArgs {
-    /// CSV or other delimited text (gzip and zstd too), Parquet, xlsx or svmlight; - is standard input
-    #[arg(help_heading = "Arguments")]
-    pub data: PathBuf,
+    /// CSV or other delimited text (gzip, bzip2 and zstd too), Parquet, a workbook or svmlight.
+    /// Several files, or a folder of parts, are one table; - is standard input
+    #[arg(required = true, help_heading = "Arguments")]
+    pub data: Vec<PathBuf>,
 
     /// The columns to predict, such as a,b. A text column makes a classifier
     #[arg(short, long, value_name = "COLUMNS", value_parser = values::names)]
@@ -30,7 +31,7 @@ pub struct TableArgs {
     #[arg(long)]
     log_target: bool,
 
-    /// Use only these columns [default: all others]
+    /// Use only these columns. Any list can hold patterns and ranges: 'x*', x1..x9 [default: all others]
     #[arg(long, value_name = "COLUMNS", value_parser = values::names)]
     features: Vec<Names>,
 

@@ -14,7 +14,7 @@ use crate::fitting::held_out::HeldOut;
 use crate::fitting::path::Path;
 use crate::fitting::statistics::{self, Statistics};
 use crate::fitting::{self, Job};
-use crate::output;
+use crate::output::{self, Kind};
 use crate::plot::{self, Chart, charts};
 use crate::view::document::Document;
 use crate::view::report::{self, Figure};
@@ -24,8 +24,12 @@ use crate::view::text::counted;
 const LEARNING_POINTS: usize = 10;
 
 pub fn run(args: &Fit, console: &Console) -> Result<()> {
-    let outputs = [("-o", &args.output), ("--report", &args.report), ("--plot", &args.plot)];
-    output::check(&[&args.table.data], &outputs)?;
+    let outputs = [
+        ("-o", &args.output, Kind::Json),
+        ("--report", &args.report, Kind::Html),
+        ("--plot", &args.plot, Kind::Picture),
+    ];
+    output::check(&args.table.data, &outputs)?;
     fitting::with_job((&args.table, &args.model, Some(&args.penalty)), console, |job| {
         Fitted::new(args, job, console)?.deliver(console)
     })
@@ -81,6 +85,7 @@ impl<'a> Fitted<'a> {
         };
         let scores = held_out.as_ref().map(|held_out| held_out.scores.clone());
         let summary = fitting::summarise(job, &analysis, &args.penalty, scores)?;
+        fitting::exact::notice(&summary).into_iter().for_each(|notice| console.notice(notice));
         let mut statistics = Vec::new();
         if args.stats {
             statistics = statistics::compute(job, &analysis, args.penalty.noise_variance)?;

@@ -12,7 +12,7 @@ use crate::{fitting, output};
 
 pub fn run(args: &LearningCurve, console: &Console) -> Result<()> {
     let out = &args.curve;
-    output::check(&[&args.table.data], &[("-o", &out.output), ("--plot", &out.plot)])?;
+    output::check(&args.table.data, &out.files())?;
     let problem =
         "a learning curve draws rows at random, so it cannot honour --groups or --select forward";
     let at_random = args.penalty.groups.is_none() && args.penalty.select() != Some(Select::Forward);

@@ -12,10 +12,12 @@ use crate::view::csv::{self, Csv};
 
 pub fn run(args: &args::Path, console: &Console) -> Result<()> {
     let out = &args.curve;
-    output::check(&[&args.table.data], &[("-o", &out.output), ("--plot", &out.plot)])?;
+    output::check(&args.table.data, &out.files())?;
     fitting::with_job((&args.table, &args.model, None), console, |job| {
-        if !args.model.no_standardize {
-            console.notice("standardised the features (--no-standardize); coefficients are in the data's own units");
+        if job.standardized {
+            console.notice(
+                "the penalty is on standardised features; coefficients are in the data's own units",
+            );
         }
         // Any penalty gives the factorisation that the path shares, and a firm one is quickest.
         let analysis = job.ridge.clone().penalty(Penalty::Lambda(1.0)).analyze(job.rows)?;
@@ -38,7 +40,10 @@ fn table(csv: &mut Csv<'_>, path: &Path) -> Result<()> {
     let several = path.targets.len() > 1;
     let figures =
         several.then_some("target").into_iter().chain(["alpha", "lambda", "df", "(intercept)"]);
-    csv.header(figures.chain(path.targets[0].coefficients.keys().map(String::as_str)))?;
+    let figures = Vec::from_iter(figures.map(String::from));
+    csv.header(
+        figures.iter().chain(&csv::unused(path.targets[0].coefficients.keys().cloned(), &figures)),
+    )?;
     for target in &path.targets {
         for (k, &alpha) in path.alphas.iter().enumerate() {
             if several {

@@ -1,6 +1,5 @@
 //! `ridge predict`
 
-use std::collections::HashSet;
 use std::io::IsTerminal;
 
 use anyhow::Result;
@@ -9,12 +8,12 @@ use ridge_table::Purpose;
 use super::saved;
 use crate::args::Predict;
 use crate::console::Console;
-use crate::output;
+use crate::output::{self, Kind};
 use crate::view::csv;
 
 pub fn run(args: &Predict, console: &Console) -> Result<()> {
     let Predict { applied, output } = args;
-    output::check(&[&applied.model, &applied.data], &[("-o", output)])?;
+    output::check(applied.data.iter().chain([&applied.model]), &[("-o", output, Kind::Table)])?;
     let file = saved::load(&applied.model)?;
     let intervals = saved::intervals(applied, &file, console)?;
     let progress = console.reading();
@@ -48,15 +47,6 @@ fn header(targets: &[String], with_intervals: bool, input: &[String]) -> Vec<Str
     };
     let ends = targets.iter().filter(|_| with_intervals);
     let ends = ends.flat_map(|target| [named("lower", target), named("upper", target)]);
-    let mut taken: HashSet<_> = input.iter().cloned().collect();
-    let unused = |name: String| {
-        let (mut candidate, mut number) = (name.clone(), 1);
-        while !taken.insert(candidate.clone()) {
-            number += 1;
-            candidate = format!("{name}_{number}");
-        }
-        candidate
-    };
     let added = targets.iter().map(|target| named("prediction", target)).chain(ends);
-    added.map(unused).chain(input.iter().cloned()).collect()
+    [csv::unused(added, input), input.into()].concat()
 }

@@ -1,6 +1,6 @@
 //! What the subcommands that use a saved model share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use ridge::Mat;
@@ -10,6 +10,7 @@ use ridge_table::{Batch, Inputs, Purpose};
 use crate::args::Applied;
 use crate::console::Console;
 use crate::failure::Usage;
+use crate::place::Place;
 
 pub fn load(path: &Path) -> Result<ModelFile> {
     ModelFile::load(path).with_context(|| path.display().to_string())
@@ -43,7 +44,12 @@ pub fn open<'a>(
     purpose: Purpose<'_>,
     progress: ridge_table::Progress<'a>,
 ) -> Result<Inputs<'a>> {
-    Ok(Inputs::open(&args.data, &args.format.format(), file.encoding(), purpose, progress)?)
+    Ok(Inputs::open_all(&args.data, &args.format.format(), file.encoding(), purpose, progress)?)
+}
+
+/// A line of the file at that position among `files`.
+pub fn place(files: &[PathBuf], file: usize, line: u64) -> Place {
+    Place::new(line, Some(&*files[file]).filter(|_| files.len() > 1))
 }
 
 /// Shows `visit` each batch with its predictions, and then gives the table's notices.
@@ -53,12 +59,13 @@ pub fn each_batch(
     console: &Console,
     mut visit: impl FnMut(&Batch, &Mat) -> Result<()>,
 ) -> Result<()> {
+    let files = inputs.files().to_vec();
     for batch in &mut inputs {
         let batch = batch?;
         let predictions = file.predict(&batch.x())?;
         if let Some(i) = predictions.iter_rows().position(|row| !row.iter().all(|y| y.is_finite()))
         {
-            let line = batch.line(i);
+            let line = place(&files, batch.file(i), batch.line(i));
             bail!("line {line} is so far outside the training range that its prediction overflows");
         }
         visit(&batch, &predictions)?;

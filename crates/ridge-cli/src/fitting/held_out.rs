@@ -8,6 +8,7 @@ use ridge_cli::summary::Scores;
 
 use super::tally::Tally;
 use super::{Job, exp};
+use crate::place::Place;
 
 /// The residuals that are kept. A sample of this size places a 95% interval to within 0.04%.
 const SAMPLE: usize = 400_000;
@@ -67,7 +68,7 @@ impl HeldOut {
                 (a.0 - a.1).total_cmp(&(b.0 - b.1)).then(a.0.total_cmp(&b.0))
             });
         }
-        let scores = tally.finish(encoding, &|row| Ok(job.table.line(row as usize)?))?;
+        let scores = tally.finish(encoding, &|row| Place::of_row(job.table, row as usize))?;
         let method = Some(job.held_out_method(analysis));
         Ok(scores.map(|scores| HeldOut { scores: Scores { method, ..scores }, sample }))
     }

@@ -1,5 +1,6 @@
 //! From options and a table to the library's calls, and from its answers to a summary.
 
+pub mod exact;
 pub mod held_out;
 pub mod path;
 pub mod statistics;
@@ -25,6 +26,7 @@ pub struct Job<'a> {
     pub ridge: Ridge,
     pub model: &'a ModelArgs,
     pub balanced: bool,
+    pub standardized: bool,
     grouped: bool,
 }
 
@@ -37,7 +39,7 @@ pub fn with_job(
     penalty.map_or(Ok(()), PenaltyArgs::check)?;
     let (ridge, balanced) = (model.ridge()?, table.balanced);
     let options = table.options(penalty.and_then(|penalty| penalty.groups.as_deref()));
-    let table = &Training::read(&table.data, &options, &console.reading())?;
+    let table = &Training::read_all(&table.data, &options, &console.reading())?;
     table.notices().iter().for_each(|notice| console.notice(notice));
     console.working("fitting");
 
@@ -49,7 +51,13 @@ pub fn with_job(
     ensure!(!balanced || encoding.classes().is_some(), needs_classes("--balanced"));
     ensure!(!by_accuracy || encoding.classes().is_some(), needs_classes("--score accuracy"));
 
-    let mut ridge = ridge.scale_groups(encoding.indicator_groups());
+    let standardized = model.standardize().unwrap_or(!table.is_sparse());
+    if model.standardize().is_none() && !standardized {
+        console.notice(
+            "kept the sparse features at their own scale; to standardise them, give --standardize",
+        );
+    }
+    let mut ridge = ridge.standardize(standardized).scale_groups(encoding.indicator_groups());
     if !table.unpenalized().is_empty() {
         let mut factors = vec![1.0; encoding.features()];
         table.unpenalized().iter().for_each(|&j| factors[j] = 0.0);
@@ -60,7 +68,7 @@ pub fn with_job(
         let classes = encoding.classes().map(|names| Classes::new(table, names.len(), weights));
         let classes = classes.transpose()?;
         let rows = classes.as_ref().map_or(table as &dyn Rows, |classes| classes);
-        let job = Job { table, rows, ridge, model, balanced, grouped: false };
+        let job = Job { table, rows, ridge, model, balanced, standardized, grouped: false };
         work(&if let Some(penalty) = penalty { job.with_rule(penalty)? } else { job })
     };
     run().map_err(|error| failure::reworded(error, table))

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::{Job, finite, if_available};
 use crate::failure::Usage;
+use crate::place::Place;
 
 const LEVERAGES: usize = 5;
 
@@ -29,7 +30,8 @@ pub struct Spread {
 
 #[derive(Serialize)]
 pub struct Leverage {
-    pub line: u64,
+    #[serde(flatten)]
+    pub place: Place,
     pub leverage: f64,
 }
 
@@ -77,7 +79,7 @@ fn highest(job: &Job<'_>, mut leverages: Vec<f64>) -> Result<Vec<Leverage>> {
         let rows = (0..leverages.len()).rev();
         let row = rows.max_by(|&a, &b| leverages[a].total_cmp(&leverages[b])).unwrap_or(0);
         let leverage = std::mem::replace(&mut leverages[row], f64::NEG_INFINITY);
-        Ok(Leverage { line: job.table.line(row)?, leverage })
+        Ok(Leverage { place: Place::of_row(job.table, row)?, leverage })
     };
     (0..LEVERAGES.min(job.rows.rows())).map(take_next).collect()
 }

@@ -7,6 +7,7 @@ use ridge_cli::summary::{Scores, Selection, Summary, Target};
 use super::tally::Tally;
 use super::{Job, exp, finite, if_available};
 use crate::args::PenaltyArgs;
+use crate::place::Place;
 
 /// Under `--log-target`, `cv_mse` comes from `held_out`, which alone is in y's units.
 pub fn summarise(
@@ -41,7 +42,7 @@ pub fn summarise(
         weight: model.weight,
         backend: model.backend.clone(),
         solver: model.solver.clone(),
-        standardized: !job.model.no_standardize,
+        standardized: job.standardized,
         intercept_mode: job.model.intercept.clone(),
         selection: selection.map(|selection| Selection {
             criterion: selection.criterion.into(),
@@ -80,6 +81,8 @@ fn training_errors(
         let weights = Vec::from_iter((0..y.rows()).map(|i| batch.weight(i)));
         tally.add_numbers(|_| 0, [&observed, &exp(&predicted)], &weights)
     })?;
-    let scores = tally.finish(job.encoding(), &Ok)?.context("there are no rows")?;
+    let scores = tally
+        .finish(job.encoding(), &|line| Ok(Place::new(line, None)))?
+        .context("there are no rows")?;
     Ok(scores.targets.iter().map(|errors| (errors.mse, errors.r2)).collect())
 }

@@ -7,6 +7,7 @@ use ridge_cli::summary::{Classification, Errors, Miss, Scores};
 use ridge_table::Encoding;
 
 use super::finite;
+use crate::place::Place;
 
 /// The name of any class that training never saw.
 pub const UNSEEN: &str = "(unseen in training)";
@@ -22,7 +23,7 @@ impl<T> Worst<T> {
         if error > 0.0 && !self.0.get(WORST - 1).is_some_and(is_worse) {
             self.0.insert(
                 self.0.partition_point(is_worse),
-                (error, Miss { line, observed, predicted }),
+                (error, Miss { line, file: None, observed, predicted }),
             );
             self.0.truncate(WORST);
         }
@@ -30,12 +31,13 @@ impl<T> Worst<T> {
 
     fn misses<U>(
         self,
-        line: &dyn Fn(u64) -> Result<u64>,
+        line: &dyn Fn(u64) -> Result<Place>,
         show: impl Fn(T) -> U,
     ) -> Result<Vec<Miss<U>>> {
         let shown = |(_, miss): (f64, Miss<T>)| {
             let (observed, predicted) = (show(miss.observed), show(miss.predicted));
-            Ok(Miss { line: line(miss.line)?, observed, predicted })
+            let Place { line, file } = line(miss.line)?;
+            Ok(Miss { line, file, observed, predicted })
         };
         self.0.into_iter().map(shown).collect()
     }
@@ -122,11 +124,11 @@ impl Tally {
         self.losses.add(&Mat::from_fn(rows, scores.cols(), coded), scores, weights)
     }
 
-    /// The figures, unless no row was added. `line` turns the number given for a row into its line.
+    /// The figures, unless no row was added. `line` turns the number given for a row into its place.
     pub fn finish(
         mut self,
         encoding: &Encoding,
-        line: &dyn Fn(u64) -> Result<u64>,
+        line: &dyn Fn(u64) -> Result<Place>,
     ) -> Result<Option<Scores>> {
         let losses = &self.losses;
         if losses.rows() == 0 {

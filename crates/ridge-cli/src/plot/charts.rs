@@ -74,7 +74,7 @@ fn against_lambda(title: String, y_label: &str, chosen: Option<f64>) -> Chart {
 
 /// Coefficients against λ. `scales` are the features' standard deviations.
 pub fn path(job: &Job<'_>, path: &Path, scales: &[f64], chosen: Option<&Model>) -> Vec<Chart> {
-    let standardized = !job.model.no_standardize;
+    let standardized = job.standardized;
     let chart = |(t, name): (usize, String)| {
         let target = &path.targets[t];
         let scaled = target.coefficients.iter().zip(scales);

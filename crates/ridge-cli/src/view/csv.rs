@@ -1,5 +1,6 @@
 //! CSV in which numbers round-trip and text stays text.
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
@@ -13,11 +14,28 @@ pub struct Csv<'a> {
     to_terminal: bool,
 }
 
-/// Lets `fill` write a table to a file or to standard output.
+/// The `names`, with a number after each that is `taken`.
+pub fn unused(names: impl Iterator<Item = String>, taken: &[String]) -> Vec<String> {
+    let mut names = Vec::from_iter(names);
+    let taken: HashSet<_> = taken.iter().collect();
+    let mut used: HashSet<_> = names.iter().chain(taken.iter().copied()).cloned().collect();
+    for name in names.iter_mut().filter(|name| taken.contains(&**name)) {
+        let mut numbered = (2..).map(|number| format!("{name}_{number}"));
+        *name = numbered.find(|name| used.insert(name.clone())).expect("the numbers never end");
+    }
+    names
+}
+
+/// Lets `fill` write a table to a file or to standard output: with tabs if its name ends in `.tsv`.
 pub fn write(path: Option<&Path>, fill: impl FnOnce(&mut Csv<'_>) -> Result<()>) -> Result<()> {
     let to_terminal = output::is_stdout(path) && io::stdout().is_terminal();
     output::write(path, |sink| {
-        let mut csv = Csv { writer: csv::Writer::from_writer(sink), to_terminal };
+        let separator =
+            if path.is_some_and(|path| output::ending(path) == "tsv") { b'\t' } else { b',' };
+        let mut csv = Csv {
+            writer: csv::WriterBuilder::new().delimiter(separator).from_writer(sink),
+            to_terminal,
+        };
         fill(&mut csv)?;
         Ok(csv.writer.flush()?)
     })

@@ -1,11 +1,12 @@
 //! The summary of a fit, and the scores of a table, for people.
 
-use ridge_cli::summary::{Classification, Scores, Summary, Target};
+use ridge_cli::summary::{Classification, Miss, Scores, Summary, Target};
 use ridge_table::Encoding;
 
 use super::document::Document;
 use super::text::{counted, percent, rounded, significant};
 use crate::fitting::statistics::Statistics;
+use crate::place::Place;
 
 /// How much of a large model to list.
 #[derive(Clone, Copy)]
@@ -85,9 +86,9 @@ fn penalty(page: &mut Document, summary: &Summary, targets: &[Target]) {
         page.line(format!("{owner}α = {alpha}, λ = α/n = {lambda}{}", df.unwrap_or_default()));
     }
     page.line(if summary.standardized {
-        "Features were standardised (--no-standardize); coefficients are in the data's own units."
+        "The penalty is on standardised features; coefficients are in the data's own units."
     } else {
-        "Features were not standardised."
+        "The penalty is on the features as they are, not standardised."
     });
     let Summary { intercept_mode, solver, backend, .. } = summary;
     page.line(format!("Intercept: {intercept_mode}. Solver: {solver}. Backend: {backend}."));
@@ -139,10 +140,9 @@ pub fn scores(page: &mut Document, scores: &Scores, limits: Limits) {
     page.table(header, rows);
     for target in scores.targets.iter().take(limits.targets).filter(|_| scores.rows >= 30) {
         if let Some(share) = target.largest_share.filter(|share| *share > 0.3).map(percent) {
-            let name = &target.name;
-            page.line(format!(
-                "One row makes up {share} of the squared error of {name}: see below."
-            ));
+            let (name, below) =
+                (&target.name, if target.worst.is_empty() { "" } else { ": see below" });
+            page.line(format!("One row makes up {share} of the squared error of {name}{below}."));
         }
     }
 }
@@ -161,20 +161,24 @@ fn confusion(page: &mut Document, figures: &Classification) {
     page.table(["true \\ predicted".into()].into_iter().chain(classes.iter().cloned()), rows);
 }
 
+fn line<T>(miss: &Miss<T>) -> String {
+    Place { line: miss.line, file: miss.file.clone() }.to_string()
+}
+
 pub fn worst(page: &mut Document, scores: &Scores, limits: Limits) {
     let held_out = if scores.method.is_some() { ", when held out" } else { "" };
     for target in scores.targets.iter().take(limits.targets).filter(|t| !t.worst.is_empty()) {
         page.heading(format!("Rows of {} predicted worst{held_out}", target.name));
         let rows = target.worst.iter().map(|miss| {
             let figures = [miss.observed, miss.predicted, miss.observed - miss.predicted];
-            [miss.line.to_string()].into_iter().chain(figures.map(number)).collect()
+            [line(miss)].into_iter().chain(figures.map(number)).collect()
         });
         page.table(["line", "observed", "predicted", "residual"], rows);
     }
     if let Some(figures) = scores.classification.as_ref().filter(|c| !c.worst.is_empty()) {
         page.heading(format!("Rows predicted worst{held_out}"));
         let rows = figures.worst.iter().cloned();
-        let rows = rows.map(|miss| vec![miss.line.to_string(), miss.observed, miss.predicted]);
+        let rows = rows.map(|miss| vec![line(&miss), miss.observed, miss.predicted]);
         page.table(["line", "observed", "predicted"], rows);
     }
 }
@@ -196,7 +200,7 @@ pub fn statistics(page: &mut Document, all: &[Statistics], limits: Limits) {
         let rows = statistics.highest_leverage.iter();
         page.table(
             ["line", "leverage"],
-            rows.map(|row| vec![row.line.to_string(), number(row.leverage)]),
+            rows.map(|row| vec![row.place.to_string(), number(row.leverage)]),
         );
     }
 }

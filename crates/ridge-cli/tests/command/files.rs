@@ -86,3 +86,34 @@ fn a_symbolic_link_is_written_through() {
         folder.path("latest.json").is_symlink() && folder.read("m.json").contains("ridge-model")
     );
 }
+
+#[test]
+fn an_output_is_what_its_name_says() {
+    let folder = Folder::new();
+    folder.ok("fit flats.csv -t rent -o rents.model");
+    for (command, format) in [
+        ("predict rents.model flats.csv -o out.parquet", ".csv"),
+        ("predict rents.model flats.csv -o out.csv.GZ", ".csv"),
+        ("path flats.csv -t rent -o out.json", ".csv"),
+        ("learning-curve flats.csv -t rent --json -o out.csv", ".json"),
+        ("fit flats.csv -t rent -o model.onnx", ".json"),
+        ("fit flats.csv -t rent --report report.pdf", ".html"),
+    ] {
+        folder.refuses(2, command, format);
+    }
+    folder.ok("predict rents.model flats.csv -o out.tsv");
+    assert_eq!(
+        folder.read("out.tsv").replace('\t', ","),
+        folder.ok("predict rents.model flats.csv")
+    );
+    assert!(folder.read("out.tsv").starts_with("prediction\t"));
+    folder.refuses(2, "fit data -t y -o data/m.json", "read as data");
+}
+
+#[test]
+fn a_model_holds_no_target_of_any_row() {
+    let folder = Folder::new();
+    folder.write("t.csv", reference::table(50, 1) + "1,1,1,4321.98765\n");
+    assert!(folder.json("fit t.csv -t y -o m.json").to_string().contains("4321.98765"));
+    assert!(!folder.read("m.json").contains("4321.98765"));
+}

@@ -222,7 +222,8 @@ fn a_classifier_counts_the_signs_of_refits() {
     for (record, row) in records(&folder.ok("predict m.json c.csv"))[1..].iter().zip(&signed) {
         assert_eq!(record[0] == "yes", line.at(row) > 0.0);
     }
-    assert_eq!(folder.ok("show m.json"), folder.ok("fit c.csv -t y --alpha 4"));
+    let printed = folder.ok("fit c.csv -t y --alpha 4");
+    assert_eq!(folder.ok("show m.json"), printed.split_once("\nRows predicted worst").unwrap().0);
 }
 
 #[test]

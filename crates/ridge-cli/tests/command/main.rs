@@ -10,3 +10,4 @@ mod published;
 mod reference;
 mod saved;
 mod support;
+mod tables;

@@ -45,6 +45,10 @@ fn a_model_round_trips_bit_for_bit() {
             folder.read("m.json")
         );
         fitted.as_object_mut().unwrap().remove("curve");
+        for worst in ["/worst", "/targets/0/worst", "/targets/1/worst"] {
+            let rows = fitted["held_out"].pointer_mut(worst);
+            rows.into_iter().for_each(|rows| rows.as_array_mut().unwrap().clear());
+        }
         assert_eq!(folder.json("show m.json"), fitted);
     }
 }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-pub use number::{Amount, is_number, leading_number};
+pub use number::{Amount, is_number, is_scale, leading_number, same_unit};
 
 use crate::options::Decimal;
 
@@ -80,7 +80,13 @@ impl Gaps {
             let amount = Amount::split(word)?;
             amount.value(Decimal::Point).or(amount.value(Decimal::Comma))
         };
-        Gaps { words: extra.to_vec(), numbers: extra.iter().filter_map(value).collect() }
+        let mut numbers: Vec<f64> = extra.iter().filter_map(value).collect();
+        // Once it has been a 32-bit float, -999.9 is saved as -999.9000244140625.
+        let narrowed = numbers.iter().map(|&code| f64::from(code as f32));
+        numbers.extend(Vec::from_iter(
+            narrowed.filter(|code| code.is_finite() && code.fract() != 0.0),
+        ));
+        Gaps { words: extra.to_vec(), numbers }
     }
 
     /// Whether the text is missing in a column of any type.
@@ -102,8 +108,8 @@ impl Gaps {
         self.numbers.contains(&value)
     }
 
-    /// Whether any number does.
-    pub fn has_numbers(&self) -> bool {
-        !self.numbers.is_empty()
+    /// The numbers that do.
+    pub fn numbers(&self) -> &[f64] {
+        &self.numbers
     }
 }

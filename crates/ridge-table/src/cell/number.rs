@@ -8,10 +8,15 @@ const CURRENCIES: [&str; 26] = [
     "NOK", "DKK", "PLN", "CZK", "ZAR", "Rs.", "Rs", "kr.", "kr", "zł", "Kč", "円", "元",
 ];
 /// Units that mark a quantity wherever they stand. Other words may be part of a name, as in `4WD`.
-const MEASURES: [&str; 45] = [
-    "k", "K", "M", "bn", "mg", "g", "kg", "Kg", "KG", "lb", "lbs", "oz", "mm", "cm", "m", "km",
-    "in", "ft", "mi", "m2", "m²", "m3", "m³", "ft2", "sqft", "sqm", "ml", "l", "cc", "ms", "s",
-    "min", "h", "mph", "km/h", "hp", "bhp", "kW", "kWh", "MB", "GB", "TB", "GHz", "ppm", "‰",
+const MEASURES: [&str; 41] = [
+    "mg", "g", "kg", "Kg", "KG", "lb", "lbs", "oz", "mm", "cm", "m", "km", "in", "ft", "mi", "m2",
+    "m²", "m3", "m³", "ft2", "sqft", "sqm", "ml", "l", "cc", "ms", "s", "min", "h", "mph", "km/h",
+    "hp", "bhp", "kW", "kWh", "MB", "GB", "TB", "GHz", "ppm", "‰",
+];
+/// Words that may multiply the number before them, in lower case. `m` is also the metre.
+const SCALES: [&str; 24] = [
+    "k", "m", "mn", "mio", "mil", "mln", "b", "bn", "mrd", "tn", "tsd", "thousand", "million",
+    "billion", "trillion", "lakh", "lac", "cr", "crore", "千", "万", "萬", "億", "亿",
 ];
 const MINUS: [char; 3] = ['-', '−', '–'];
 
@@ -80,7 +85,7 @@ impl<'a> Amount<'a> {
             // `$1.2M` is an amount, but none that can be read.
             Some(unit) if !tail.is_empty() => Some(Amount { digits: "", unit, ..amount }),
             Some(unit) => Some(Amount { unit, ..amount }),
-            // With no space, `4WD` and `2Story` are names.
+            // With no space, `4WD`, `2Story` and the flat `2B` are names.
             None if amount.unit == tail && amount.has_word() && !amount.is_measure() => None,
             None => Some(amount),
         }
@@ -98,7 +103,8 @@ impl<'a> Amount<'a> {
 
     /// Whether the unit is a well-known one, such as `kg`.
     pub fn is_measure(&self) -> bool {
-        self.unit.starts_with('°') || MEASURES.contains(&self.unit)
+        let multiplies = is_scale(self.unit) && (self.unit.len() > 1 || "kKM".contains(self.unit));
+        self.unit.starts_with('°') || MEASURES.contains(&self.unit) || multiplies
     }
 
     /// The value, if the digits are well formed for that mark. A percentage is a fraction.
@@ -123,6 +129,22 @@ impl<'a> Amount<'a> {
         let sign = if self.negative { '-' } else { '+' };
         fast_float2::parse(format!("{sign}{}.{fraction}e{exponent}", groups.concat())).ok()
     }
+}
+
+/// Whether a number means another size without the unit, as `12%` and `3.9k` do.
+pub fn is_scale(unit: &str) -> bool {
+    let word = unit.split([' ', '.', '+', '$', '€']).next().unwrap_or(unit);
+    unit == "%" || SCALES.iter().any(|scale| singular(word).eq_ignore_ascii_case(scale))
+}
+
+/// Whether two units are one, as `year` and `years` are.
+pub fn same_unit(a: &str, b: &str) -> bool {
+    singular(a) == singular(b)
+}
+
+/// `ms` is no plural.
+fn singular(unit: &str) -> &str {
+    unit.strip_suffix('s').filter(|stem| stem.len() > 1).unwrap_or(unit)
 }
 
 /// Whether the text is negative, as `-1`, `1-` or `(1)`, and the text without its sign.

@@ -5,20 +5,22 @@ use std::collections::HashMap;
 use ridge_core::Mat;
 
 use super::{BATCH_CELLS, Batch, Cells, Matrix, Purpose, Tally};
-use crate::cell::{Amount, Gaps, decode};
+use crate::cell::{Amount, decode, is_scale};
 use crate::encoding::{Column, Encoder, Encoding};
-use crate::error::{Error, Result, suggestion};
+use crate::error::{Error, Result, about, suggestion};
 use crate::options::{Decimal, Format, Progress};
 use crate::parse::{Block, Content, Field, KeyMap, Kind, Level, Plan, Role, Survey};
-use crate::source::{Chunk, Chunks, Source, Visitor};
+use crate::source::{Chunk, Reading, Source, Visitor};
 
 pub struct DenseReader {
     source: Source,
-    chunks: Chunks,
+    reading: Reading,
     plan: Plan,
     encoder: Encoder,
     /// For each text slot, its levels by their loose spelling.
     loose: Vec<HashMap<String, usize>>,
+    /// The slots of durations that the model did not get in seconds, and their ticks to a second.
+    ticks: Vec<(usize, f64)>,
     chunk: Chunk,
     block: Block,
     /// The cells of the block's rows, if they are echoed.
@@ -34,43 +36,60 @@ impl DenseReader {
         encoding: &Encoding,
         purpose: Purpose<'_>,
         progress: Progress<'_>,
+        notices: &mut Vec<String>,
     ) -> Result<Self> {
         let mut fields = fields(&source, encoding, purpose)?;
         let columns = source.names.len();
         let echo = matches!(purpose, Purpose::Predict).then(Cells::default);
         let (mut wanted, mut numeric) = (vec![echo.is_some(); columns], vec![false; columns]);
         for field in &fields {
-            source.check_flat(field.column)?;
+            source.check_readable(field.column, "")?;
             if std::mem::replace(&mut wanted[field.column], true) && echo.is_none() {
                 return Err(Error::Usage(format!("{:?} cannot have two roles", field.name)));
             }
             numeric[field.column] = matches!(field.kind, Kind::Number { .. });
         }
-        // Rows cannot be taken back once delivered, so the decimal mark is settled first.
-        let gaps = Gaps::new(&format.na);
-        let mut survey = Survey::first(&source, &numeric, &gaps)?;
-        let mut decimal = format.decimal;
-        if decimal.is_none() {
-            if !survey.complete && !matches!(survey.decimal(&source), Ok(Some(_))) {
-                survey = Survey::all(&source, &numeric, &gaps, progress)?;
-            }
-            decimal = survey.decimal(&source)?;
+        // Rows cannot be taken back once delivered, so the decimal marks are settled first.
+        let mut survey = Survey::first(&source, &numeric)?;
+        let shown = matches!(survey.decimals(&source, None).as_deref(), Ok([Some(_)]));
+        if format.decimal.is_none() && !survey.complete && !shown {
+            survey = Survey::all(&source, &numeric, progress)?;
         }
-        for field in &mut fields {
-            if let (Kind::Number { unit }, Content::Numbers { unit: found }) =
-                (&mut field.kind, survey.content(field.column))
+        let decimals = survey.decimals(&source, format.decimal)?;
+        let mut ticks = Vec::new();
+        for (slot, field) in fields.iter_mut().enumerate() {
+            let Kind::Number { unit } = &mut field.kind else { continue };
+            // A spreadsheet shows a unit in one export and not in another. A percentage is read as
+            // a fraction, but thousands would change their size.
+            let is_optional = |unit: &str| unit == "%" || !is_scale(unit);
+            if let Content::Numbers { unit: found } = survey.content(field.column)
                 && (unit.is_empty() || found.is_empty())
+                && (field.role != Role::Feature || is_optional(unit) && is_optional(found))
             {
-                // A spreadsheet shows a unit in one export and not in another.
                 *unit = found.into();
             }
+            let stored = source.declared[field.column].kind.ticks_per_second();
+            ticks.extend(
+                stored
+                    .filter(|_| !encoding.0.seconds.contains(&field.name))
+                    .map(|each| (slot, each)),
+            );
         }
+        let counted = Vec::from_iter(ticks.iter().map(|(slot, _)| &fields[*slot].name));
+        let what =
+            "read durations in the unit that the file stores, as the model has none for them";
+        notices.extend(about(
+            what,
+            &counted,
+            "; a model that is fitted on durations takes any unit",
+        ));
         let levels = encoding.0.columns.iter().map(Column::levels).chain(encoding.classes());
         let by_loose =
             |levels: &[String]| levels.iter().map(|level| loose(level)).zip(0..).collect();
         Ok(DenseReader {
-            chunks: source.chunks(&wanted)?,
-            plan: Plan::new(columns, fields, gaps, decimal),
+            reading: source.reading(&wanted),
+            plan: Plan::new(&source, fields, decimals),
+            ticks,
             encoder: Encoder::new(encoding.clone(), 0..),
             loose: levels.map(by_loose).collect(),
             source,
@@ -82,21 +101,25 @@ impl DenseReader {
     }
 
     /// Parses the next chunk, unless the file has ended.
-    fn refill(&mut self) -> Result<bool> {
-        if !self.chunks.next(&mut self.chunk)? {
+    fn refill(&mut self, progress: Progress<'_>) -> Result<bool> {
+        if !self.source.next(&mut self.reading, &mut self.chunk, progress)? {
             return Ok(false);
         }
         let (source, chunk) = (&self.source, &self.chunk);
         let echo = |cells: &mut Cells| {
             cells.text.clear();
-            cells.ends.clear();
-            source.visit(chunk, cells)
+            cells.spans.clear();
+            source.visit(chunk, &mut Echo { cells, columns: source.names.len() })
         };
         let (parsed, echoed) = rayon::join(
             || self.block.parse(source, chunk, &self.plan),
             || self.echo.as_mut().map_or(Ok(()), echo),
         );
         parsed.and(echoed)?;
+        for &(slot, each) in &self.ticks {
+            let cells = self.block.values.iter_mut().skip(slot).step_by(self.plan.width());
+            cells.for_each(|seconds| *seconds = (*seconds * each).round());
+        }
         let known = self.encoder.lookups.iter_mut().map(|(_, positions)| positions);
         let known = known.chain([&mut self.encoder.classes]);
         for ((known, by_loose), found) in known.zip(&self.loose).zip(&self.block.levels) {
@@ -109,11 +132,10 @@ impl DenseReader {
     pub fn next(&mut self, tally: &mut Tally, progress: Progress<'_>) -> Result<Option<Batch>> {
         let width = self.plan.width();
         while self.done * width == self.block.values.len() {
-            if !self.refill()? {
+            if !self.refill(progress)? {
                 return Ok(None);
             }
             tally.dropped += self.block.dropped;
-            self.source.report(&self.chunks, progress);
         }
         let features = self.encoder.encoding.features();
         let rows = self.block.values[self.done * width..].chunks_exact(width);
@@ -122,15 +144,16 @@ impl DenseReader {
         let (mut y, mut weights, mut lines) = (Vec::new(), Vec::new(), Vec::new());
         let (targets, weight) = (self.plan.slots(Role::Target), self.plan.slot(Role::Weight));
         for (row, out) in rows.zip(x.chunks_exact_mut(features)) {
-            self.inspect(row, tally)?;
+            self.inspect(row, tally)
+                .map_err(|error| self.source.in_part(self.block.part, error))?;
             self.encoder.features(row, out);
             y.extend(row[targets.clone()].iter().map(|&cell| self.encoder.target(cell)));
             weights.extend(weight.map(|slot| row[slot]));
-            lines.push(row[width - 1] as u64);
+            lines.push((self.block.part, row[width - 1] as u64));
         }
         let (mut cells, columns) = (Cells::default(), self.source.names.len());
         if let Some(echo) = &mut self.echo {
-            if lines.len() * columns == echo.ends.len() {
+            if lines.len() * columns == echo.spans.len() {
                 cells = std::mem::take(echo);
             } else {
                 let range = self.done * columns..(self.done + lines.len()) * columns;
@@ -145,9 +168,10 @@ impl DenseReader {
     /// Notes where a row differs from those of training.
     fn inspect(&self, row: &[f64], tally: &mut Tally) -> Result<()> {
         let (encoding, line) = (&self.encoder.encoding, row[row.len() - 1] as u64);
+        let place = (self.block.part, line);
         for (j, (column, &cell)) in encoding.0.columns.iter().zip(row).enumerate() {
             match column {
-                Column::Number { .. } if cell.is_nan() => tally.filled.raise(line, j),
+                Column::Number { .. } if cell.is_nan() => tally.filled.raise(place, j),
                 Column::Number { name, unit, min, max, .. } if !(*min..=*max).contains(&cell) => {
                     let percent =
                         matches!(&self.plan.fields[j].kind, Kind::Number { unit } if unit == "%");
@@ -160,17 +184,17 @@ impl DenseReader {
                                        write it as in training, with or without %";
                         return Err(Error::cell(line, name, &cell.to_string(), problem));
                     }
-                    if cell.powi(encoding.degree() as i32).is_infinite() {
+                    if cell.powi(column.width(encoding.degree()) as i32).is_infinite() {
                         let problem =
                             "is so far outside the training range that its powers overflow";
                         return Err(Error::cell(line, name, &format!("{cell:e}"), problem));
                     }
-                    tally.outside.raise(line, j);
+                    tally.outside.raise(place, j);
                 }
                 Column::Category { .. }
                     if !self.encoder.lookups[j].1.contains_key(&(cell as u64)) =>
                 {
-                    tally.unseen.raise(line, j);
+                    tally.unseen.raise(place, j);
                 }
                 _ => {}
             }
@@ -184,11 +208,20 @@ fn is_far(value: f64, min: f64, max: f64) -> bool {
     value.abs() > 5.0 * min.abs().max(max.abs()) || value.abs() < min / 5.0
 }
 
-impl Visitor for Cells {
-    fn start_row(&mut self, _line: u64) {}
+/// Copies the cells of each row, in the table's order of columns.
+struct Echo<'a> {
+    cells: &'a mut Cells,
+    columns: usize,
+}
 
-    fn text(&mut self, _column: usize, bytes: &[u8]) -> Result<()> {
-        self.push(&decode(bytes));
+impl Visitor for Echo<'_> {
+    fn start_row(&mut self, _line: u64) {
+        self.cells.spans.resize(self.cells.spans.len() + self.columns, 0..0);
+    }
+
+    fn text(&mut self, column: usize, bytes: &[u8]) -> Result<()> {
+        let cell = self.cells.spans.len() - self.columns + column;
+        self.cells.spans[cell] = self.cells.store(&decode(bytes));
         Ok(())
     }
 }
@@ -207,22 +240,22 @@ fn fields(source: &Source, encoding: &Encoding, purpose: Purpose<'_>) -> Result<
         let kind = if encoding.classes().is_some() { text } else { number("") };
         needed.extend(encoding.targets().iter().map(|name| (&**name, Role::Target, kind.clone())));
         if let Some(name) = weights {
-            source.find("--weights", name)?;
+            source.names.find("--weights", name)?;
             needed.push((name, Role::Weight, number("")));
         }
     }
     // A column that no name claims exactly may be claimed in another letter case.
     let mut spare = vec![true; source.names.len()];
-    needed.iter().filter_map(|field| source.position(field.0)).for_each(|j| spare[j] = false);
+    needed.iter().filter_map(|field| source.names.exact(field.0)).for_each(|j| spare[j] = false);
     let spare: Vec<_> = (source.names.iter().zip(spare))
         .filter(|(_, spare)| *spare)
         .map(|(name, _)| name.clone())
         .collect();
     let mut by_case: HashMap<_, _> = spare.iter().map(|name| (name.to_lowercase(), name)).collect();
     let field = |(name, role, kind): (&str, Role, Kind)| {
-        let recased = || source.position(by_case.remove(&name.to_lowercase())?);
-        let column = source.position(name).or_else(recased).ok_or_else(|| {
-            let hint = suggestion(name, if spare.is_empty() { &source.names } else { &spare });
+        let recased = || source.names.exact(by_case.remove(&name.to_lowercase())?);
+        let column = source.names.exact(name).or_else(recased).ok_or_else(|| {
+            let hint = suggestion(name, if spare.is_empty() { &source.names[..] } else { &spare });
             Error::column(name, format!("is missing, and the model needs it; {hint}"))
         })?;
         Ok(Field { column, name: name.into(), role, kind })

@@ -3,6 +3,7 @@
 mod dense;
 mod sparse;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use ridge_core::{Dense, Features, Input, Mat, Sparse};
@@ -11,6 +12,7 @@ use self::dense::DenseReader;
 use self::sparse::SparseReader;
 use crate::encoding::{Column, Encoding};
 use crate::error::{Result, counted, listed};
+use crate::names::Expected;
 use crate::options::{Format, Progress};
 use crate::parse::Dropped;
 use crate::source::{self, Opened};
@@ -35,7 +37,7 @@ pub enum Purpose<'a> {
 /// Columns are matched by name. A missing number takes the training mean, and a level unseen in
 /// training takes the training average of its column's indicators.
 pub struct Inputs<'a> {
-    path: PathBuf,
+    files: Vec<PathBuf>,
     reader: Option<Reader>,
     header: Vec<String>,
     tally: Tally,
@@ -48,7 +50,8 @@ enum Reader {
 }
 
 impl<'a> Inputs<'a> {
-    /// Opens a file, or standard input for `-`, and checks that it has the model's columns.
+    /// Opens a file, a folder of parts, or standard input for `-`, and checks that it has the
+    /// model's columns.
     pub fn open(
         path: &Path,
         format: &Format,
@@ -56,23 +59,47 @@ impl<'a> Inputs<'a> {
         purpose: Purpose<'_>,
         progress: Progress<'a>,
     ) -> Result<Self> {
+        Self::open_all(&[path.into()], format, encoding, purpose, progress)
+    }
+
+    /// Opens several files or folders with the same columns as one table.
+    pub fn open_all(
+        paths: &[PathBuf],
+        format: &Format,
+        encoding: &Encoding,
+        purpose: Purpose<'_>,
+        progress: Progress<'a>,
+    ) -> Result<Self> {
         let format = &Format { na: [&encoding.0.na[..], &format.na].concat(), ..format.clone() };
         let names: Vec<_> = encoding.0.columns.iter().map(Column::name).collect();
-        let mut tally = Tally::new(&names);
-        let mut open = || match source::open(path, format, &names)? {
+        let (mut tally, expected) = (Tally::new(&names), Expected::new(names.iter().copied()));
+        let mut open = || match source::open(paths, format, &expected, &mut tally.opening)? {
             Opened::Table(source) => {
-                tally.opening.clone_from(&source.notices);
-                let header = source.header.clone();
-                let reader = DenseReader::new(source, format, encoding, purpose, progress)?;
-                Ok((Reader::Dense(Box::new(reader)), header))
+                let (header, files) = (source.header.clone(), source.paths());
+                let reader = DenseReader::new(
+                    source,
+                    format,
+                    encoding,
+                    purpose,
+                    progress,
+                    &mut tally.opening,
+                )?;
+                Ok((Reader::Dense(Box::new(reader)), header, files))
             }
-            Opened::Svmlight(input) => {
-                let reader = SparseReader::new(input, format, encoding, purpose)?;
-                Ok((Reader::Sparse(Box::new(reader)), encoding.targets()[..1].to_vec()))
+            Opened::Svmlight(reader) => {
+                let files = reader.paths();
+                let reader = SparseReader::new(reader, format, encoding, purpose)?;
+                Ok((Reader::Sparse(Box::new(reader)), encoding.targets()[..1].to_vec(), files))
             }
         };
-        let (reader, header) = open().map_err(|error: crate::Error| error.in_file(path))?;
-        Ok(Inputs { path: path.into(), reader: Some(reader), header, tally, progress })
+        let (reader, header, files) =
+            open().map_err(|error: crate::Error| error.in_files(paths))?;
+        Ok(Inputs { files, reader: Some(reader), header, tally, progress })
+    }
+
+    /// The files that are read, in order: those of a folder one by one.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
     }
 
     /// The names above [`Batch::cells`]: the file's columns, or an svmlight file's label.
@@ -87,7 +114,8 @@ impl<'a> Inputs<'a> {
 
     /// A short line for each rule that applied to the rows so far. Ask after the last batch.
     pub fn notices(&self) -> Vec<String> {
-        let Tally { opening, dropped, names, outside, filled, unseen } = &self.tally;
+        let Tally { opening, dropped, names, outside, filled, unseen, unknown_indices } =
+            &self.tally;
         let mut notices = [opening.clone(), dropped.notices()].concat();
         for (flags, what) in [
             (filled, "with a missing number, which takes the training mean"),
@@ -99,6 +127,10 @@ impl<'a> Inputs<'a> {
                 let names: Vec<_> = names.map(|(name, _)| name).collect();
                 notices.push(format!("{} {what}: {}", counted(flags.rows, "row"), listed(&names)));
             }
+        }
+        if *unknown_indices > 0 {
+            let rows = counted(*unknown_indices, "row");
+            notices.push(format!("{rows} with an index that the model lacks, which has no effect"));
         }
         notices
     }
@@ -115,16 +147,19 @@ impl Iterator for Inputs<'_> {
         if !matches!(batch, Ok(Some(_))) {
             self.reader = None;
         }
-        batch.map_err(|error| error.in_file(&self.path)).transpose()
+        batch.map_err(|error| error.in_files(&self.files)).transpose()
     }
 }
+
+/// The position of a file, and a line of it.
+type Line = (usize, u64);
 
 /// Consecutive rows of a new table: at least one.
 pub struct Batch {
     x: Matrix,
     y: Vec<f64>,
     weights: Vec<f64>,
-    lines: Vec<u64>,
+    lines: Vec<Line>,
     cells: Cells,
 }
 
@@ -160,33 +195,43 @@ impl Batch {
         self.weights.get(i).copied().unwrap_or(1.0)
     }
 
-    /// The line of the file on which row `i` starts.
+    /// The line of its file on which row `i` starts.
     pub fn line(&self, i: usize) -> u64 {
-        self.lines[i]
+        self.lines[i].1
+    }
+
+    /// The position of that file in [`Inputs::files`].
+    pub fn file(&self, i: usize) -> usize {
+        self.lines[i].0
     }
 
     /// For [`Purpose::Predict`], the cells of row `i` as the file has them, without quotes.
     pub fn cells(&self, i: usize) -> impl Iterator<Item = &str> {
-        let width = self.cells.ends.len() / self.rows();
+        let width = self.cells.spans.len() / self.rows();
         (i * width..(i + 1) * width).map(|k| self.cells.get(k))
     }
 }
 
-/// Texts, end to end.
+/// Texts, end to end, and the place of each cell's.
 #[derive(Default)]
 struct Cells {
     text: String,
-    ends: Vec<usize>,
+    spans: Vec<Range<usize>>,
 }
 
 impl Cells {
-    fn push(&mut self, text: &str) {
+    fn store(&mut self, text: &str) -> Range<usize> {
         self.text.push_str(text);
-        self.ends.push(self.text.len());
+        self.text.len() - text.len()..self.text.len()
+    }
+
+    fn push(&mut self, text: &str) {
+        let span = self.store(text);
+        self.spans.push(span);
     }
 
     fn get(&self, k: usize) -> &str {
-        &self.text[k.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[k]]
+        &self.text[self.spans[k].clone()]
     }
 }
 
@@ -198,26 +243,39 @@ struct Tally {
     outside: Flags,
     filled: Flags,
     unseen: Flags,
+    /// The rows of an svmlight file that have any.
+    unknown_indices: usize,
 }
 
 impl Tally {
     fn new(names: &[&str]) -> Self {
-        let [outside, filled, unseen] =
-            [(); 3].map(|()| Flags { rows: 0, last_line: 0, columns: vec![false; names.len()] });
+        let [outside, filled, unseen] = [(); 3].map(|()| Flags {
+            rows: 0,
+            last_line: (0, 0),
+            columns: vec![false; names.len()],
+        });
         let names = names.iter().map(|&name| name.into()).collect();
-        Tally { opening: Vec::new(), dropped: Dropped::default(), names, outside, filled, unseen }
+        Tally {
+            opening: Vec::new(),
+            dropped: Dropped::default(),
+            names,
+            outside,
+            filled,
+            unseen,
+            unknown_indices: 0,
+        }
     }
 }
 
 /// The rows and the columns in which something occurs.
 struct Flags {
     rows: usize,
-    last_line: u64,
+    last_line: Line,
     columns: Vec<bool>,
 }
 
 impl Flags {
-    fn raise(&mut self, line: u64, column: usize) {
+    fn raise(&mut self, line: Line, column: usize) {
         self.rows += usize::from(std::mem::replace(&mut self.last_line, line) != line);
         self.columns[column] = true;
     }

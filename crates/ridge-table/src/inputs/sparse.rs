@@ -1,5 +1,7 @@
 //! New rows from an svmlight file.
 
+use std::ops::RangeInclusive;
+
 use ridge_core::Sparse;
 
 use super::{BATCH_CELLS, Batch, Cells, Matrix, Purpose, Tally};
@@ -8,24 +10,24 @@ use crate::encoding::{Column, Encoder, Encoding};
 use crate::error::{Error, Result};
 use crate::options::{Format, Progress};
 use crate::parse::key;
-use crate::source::Input;
-use crate::source::svmlight::{Reader, feature_index};
+use crate::source::svmlight::{Reader, feature_index, is_gap};
 
 const BATCH_ROWS: usize = 8192;
 
 pub struct SparseReader {
-    input: Input,
     reader: Reader,
     encoder: Encoder,
-    /// For each index that training saw, its feature and that feature's range.
-    features: foldhash::HashMap<u32, (usize, f64, f64)>,
+    /// For each index that training saw, its feature and that feature's mean and range.
+    features: foldhash::HashMap<u32, (usize, f64, RangeInclusive<f64>)>,
+    /// The least and the greatest index so far.
+    span: (u32, u32),
     gaps: Gaps,
     scoring: bool,
 }
 
 impl SparseReader {
     pub fn new(
-        input: Input,
+        reader: Reader,
         format: &Format,
         encoding: &Encoding,
         purpose: Purpose<'_>,
@@ -34,8 +36,8 @@ impl SparseReader {
             return Err(Error::Usage("an svmlight file has no column for --weights".into()));
         }
         let feature = |(j, column): (usize, &Column)| match column {
-            Column::Number { name, min, max, .. } => {
-                Some((feature_index(name, &encoding.targets()[0])?, (j, *min, *max)))
+            Column::Number { name, mean, min, max, .. } => {
+                Some((feature_index(name, &encoding.targets()[0])?, (j, *mean, *min..=*max)))
             }
             Column::Category { .. } => None,
         };
@@ -44,8 +46,8 @@ impl SparseReader {
         let problem = "is an svmlight file, but the model needs a table with named columns";
         Ok(SparseReader {
             features: features.filter(|_| plain).ok_or_else(|| Error::Table(problem.into()))?,
-            reader: Reader::new(&input)?,
-            input,
+            reader,
+            span: (u32::MAX, 0),
             encoder: Encoder::new(encoding.clone(), []),
             gaps: Gaps::new(&format.na),
             scoring: matches!(purpose, Purpose::Score { .. }),
@@ -71,21 +73,48 @@ impl SparseReader {
             } else {
                 cells.push(row.label);
             }
-            for (index, value) in row.entries {
-                // An index that training never saw has no effect.
-                let Some(&(j, min, max)) = self.features.get(index) else { continue };
-                if !(min..=max).contains(value) {
-                    tally.outside.raise(row.line, j);
+            let (line, start) = ((row.part, row.line), values.len());
+            for &(index, value) in row.entries {
+                self.span = (self.span.0.min(index), self.span.1.max(index));
+                let Some((j, mean, range)) = self.features.get(&index) else { continue };
+                let missing = is_gap(value, &self.gaps);
+                if missing {
+                    tally.filled.raise(line, *j);
+                } else if !range.contains(&value) {
+                    tally.outside.raise(line, *j);
                 }
-                indices.push(j);
-                values.push(*value);
+                indices.push(*j);
+                values.push(if missing { *mean } else { value });
             }
+            tally.unknown_indices += usize::from(values.len() - start < row.entries.len());
             starts.push(values.len());
-            lines.push(row.line);
+            lines.push(line);
         }
-        self.input.report(progress);
+        self.reader.report(progress);
+        if lines.is_empty() {
+            self.check_base()?;
+        }
         let x = Sparse::csr(lines.len(), encoding.0.columns.len(), &starts, &indices, &values);
         let x = Matrix::Sparse(x.map_err(|error| Error::damaged("svmlight", error))?.into_owned());
         Ok((!lines.is_empty()).then_some(Batch { x, y, weights: Vec::new(), lines, cells }))
+    }
+
+    /// Some writers count from 0 and others from 1, and a file shows which only by its indices.
+    fn check_base(&self) -> Result<()> {
+        let (least, greatest) = self.span;
+        let known =
+            self.features.keys().fold((u32::MAX, 0), |(a, b), &index| (a.min(index), b.max(index)));
+        let shift = i64::from(least) - i64::from(known.0);
+        if matches!((least, known.0), (0, 1) | (1, 0))
+            && least < greatest
+            && i64::from(greatest) - i64::from(known.1) == shift
+        {
+            return Err(Error::Table(format!(
+                "has indices from {least} to {greatest}, and the model from {0} to {1}, so each value \
+                 would meet the wrong coefficient; write it with indices that count from {0}",
+                known.0, known.1
+            )));
+        }
+        Ok(())
     }
 }

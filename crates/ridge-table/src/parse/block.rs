@@ -4,10 +4,10 @@ use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use super::{KeyMap, key};
-use crate::cell::{Amount, Gaps, MISSING_LEVEL, clean, is_number, level};
+use crate::cell::{Amount, Gaps, MISSING_LEVEL, clean, is_number, is_scale, level, same_unit};
 use crate::error::{Error, Result, counted};
 use crate::options::{Decimal, Missing};
-use crate::source::{Chunk, Source, Visitor};
+use crate::source::{Chunk, Source, Type, Visitor};
 
 /// What a column is for. The fields of a plan come in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,22 +45,23 @@ pub struct Plan {
     plain: Vec<bool>,
     /// For each column, whether it was left out on the guess that it is empty.
     pub guessed_empty: Vec<bool>,
-    pub gaps: Gaps,
-    /// Where no mark is known, a point is assumed and a comma is an error.
-    pub decimal: Option<Decimal>,
+    gaps: Gaps,
+    /// For each file. Where no mark is known, a point is assumed and a comma is an error.
+    decimals: Vec<Option<Decimal>>,
     pub missing: Missing,
     pub log_target: bool,
 }
 
 impl Plan {
-    pub fn new(columns: usize, fields: Vec<Field>, gaps: Gaps, decimal: Option<Decimal>) -> Self {
+    pub fn new(source: &Source, fields: Vec<Field>, decimals: Vec<Option<Decimal>>) -> Self {
+        let (columns, gaps) = (source.names.len(), source.gaps.clone());
         let (mut slots, mut plain) = (vec![None; columns], vec![false; columns]);
         for (slot, field) in fields.iter().enumerate() {
             slots[field.column] = Some(slot);
-            plain[field.column] = matches!(&field.kind, Kind::Number { unit } if unit != "%");
+            plain[field.column] = matches!(&field.kind, Kind::Number { unit } if !is_scale(unit));
         }
         let (guessed_empty, missing) = (vec![false; columns], Missing::Mean);
-        Plan { fields, slots, plain, guessed_empty, gaps, decimal, missing, log_target: false }
+        Plan { fields, slots, plain, guessed_empty, gaps, decimals, missing, log_target: false }
     }
 
     /// For each column, whether its cells are looked at.
@@ -85,33 +86,32 @@ impl Plan {
         self.slots(role).next()
     }
 
-    fn number(&self, text: &str, unit: &str) -> Result<f64, &'static str> {
+    fn number(&self, text: &str, unit: &str, decimal: Option<Decimal>) -> Result<f64, String> {
         const STRAY: &str = "is not a number; correct it, declare it missing with --na, \
                              or name the column in --categorical or --drop";
+        const INFINITE: &str = "is infinite; correct it, or declare it missing with --na";
         if self.gaps.has_placeholder(text) {
             return Ok(f64::NAN);
         }
-        let infinite = "is infinite; correct it, or declare it missing with --na";
-        let Some(amount) = Amount::split(text) else {
-            return Err(if is_number(text) { infinite } else { STRAY });
-        };
-        let decimal = self.decimal.or((!text.contains(',')).then_some(Decimal::Point));
+        let amount =
+            Amount::split(text).ok_or_else(|| if is_number(text) { INFINITE } else { STRAY })?;
+        let decimal = decimal.or((!text.contains(',')).then_some(Decimal::Point));
         let value = match decimal.and_then(|decimal| amount.value(decimal)) {
-            Some(value) if value.is_finite() => value,
-            Some(_) => return Err(infinite),
-            None if is_number(text) => {
-                return Err("has a different decimal mark from the other numbers; \
-                            correct it, or give --decimal");
-            }
-            None => return Err(STRAY),
-        };
-        // Beside 12%, a bare 15 could be 15% or 1500%.
-        let bare =
-            amount.unit.is_empty() && (unit != "%" || value == 0.0 || self.gaps.has_number(value));
-        match amount.unit == unit || bare {
-            true => Ok(value),
-            false if amount.has_word() && !amount.is_measure() => Err(STRAY),
-            false => Err("is in a different unit from the rest of its column; convert it"),
+            Some(value) if value.is_finite() => Ok(value),
+            Some(_) => Err(INFINITE),
+            None if is_number(text) => Err("has a different decimal mark from the other numbers; \
+                                            correct it, or give --decimal"),
+            None => Err(STRAY),
+        }?;
+        // Beside 12%, a bare 15 could be 15% or 1500%, and beside 3.9k it could be 15 or 15k.
+        let may_be_bare = !is_scale(unit) || value == 0.0 || self.gaps.has_number(value);
+        let remedy = "write them all alike, or name the column in --categorical or --drop";
+        match (amount.unit, unit) {
+            (own, _) if same_unit(own, unit) || (own.is_empty() && may_be_bare) => Ok(value),
+            ("", _) => Err(format!("has no unit, but its column has {unit:?}; {remedy}")),
+            (_, "") if amount.has_word() && !amount.is_measure() => Err(STRAY.into()),
+            (_, "") => Err(format!("has a unit, but its column has none; {remedy}")),
+            _ => Err(format!("is in a different unit from its column's {unit:?}; {remedy}")),
         }
     }
 }
@@ -135,6 +135,8 @@ pub struct Dropped {
 /// Parsed rows.
 #[derive(Default)]
 pub struct Block {
+    /// The position of their file among the table's.
+    pub part: usize,
     pub values: Vec<f64>,
     /// For each slot, the levels that its keys stand for.
     pub levels: Vec<KeyMap<Level>>,
@@ -147,17 +149,21 @@ impl Block {
         self.values.clear();
         self.levels.resize_with(plan.fields.len(), KeyMap::default);
         self.levels.iter_mut().for_each(KeyMap::clear);
-        self.dropped = Dropped::default();
+        (self.part, self.dropped) = (chunk.part, Dropped::default());
         let (row, targets) = (vec![0.0; plan.width()], plan.slots(Role::Target));
         let (weight, group) = (plan.slot(Role::Weight), plan.slot(Role::Group));
-        let (block, line, fault) = (self, 0, None);
-        source.visit(chunk, &mut Parser { block, plan, row, line, fault, targets, weight, group })
+        let (block, line, fault, decimal) = (self, 0, None, plan.decimals[chunk.part]);
+        let mut parser =
+            Parser { source, block, plan, decimal, row, line, fault, targets, weight, group };
+        source.visit(chunk, &mut parser)
     }
 }
 
 struct Parser<'a> {
+    source: &'a Source,
     block: &'a mut Block,
     plan: &'a Plan,
+    decimal: Option<Decimal>,
     row: Vec<f64>,
     line: u64,
     /// The row's first bad cell, which is no error if the row has no target, as a footnote has not.
@@ -174,9 +180,10 @@ impl Parser<'_> {
         Error::cell(self.line, &self.plan.fields[slot].name, &text, problem)
     }
 
-    fn key(&mut self, slot: usize, text: &str, guess: bool) -> Result<f64, &'static str> {
-        let role = self.plan.fields[slot].role;
-        let text = match level(text) {
+    fn key(&mut self, slot: usize, text: &str, guess: bool) -> Result<f64, String> {
+        let Field { role, column, .. } = self.plan.fields[slot];
+        let verbatim = self.source.declared[column].kind == Type::Text;
+        let text = match if verbatim { text } else { level(text) } {
             text if !self.plan.gaps.has_word(text) => text,
             _ if role == Role::Feature => MISSING_LEVEL,
             _ => return Ok(f64::NAN),
@@ -186,7 +193,7 @@ impl Parser<'_> {
             && let Entry::Vacant(entry) = self.block.levels[slot].entry(key)
         {
             if guess && is_number(text) {
-                return Err("is a number among words");
+                return Err("is a number among words".into());
             }
             entry.insert(Level { text: text.into(), weight: 0.0 });
         }
@@ -227,7 +234,7 @@ impl Parser<'_> {
 
 impl Visitor for Parser<'_> {
     fn decimal(&self) -> Option<Decimal> {
-        self.plan.decimal.or(Some(Decimal::Point))
+        self.decimal.or(Some(Decimal::Point))
     }
 
     #[inline(always)]
@@ -258,12 +265,12 @@ impl Visitor for Parser<'_> {
         let value = match &field.kind {
             Kind::Text { guess } => self.key(slot, &text, *guess),
             Kind::Number { unit } => {
-                let decimal = plan.decimal.unwrap_or(Decimal::Point);
+                let decimal = self.decimal.unwrap_or(Decimal::Point);
                 match crate::cell::leading_number(text.as_bytes(), decimal) {
                     Some((value, length)) if length == text.len() && plan.plain[column] => {
                         Ok(value)
                     }
-                    _ => plan.number(&text, unit),
+                    _ => plan.number(&text, unit, self.decimal),
                 }
             }
         };
@@ -276,7 +283,7 @@ impl Visitor for Parser<'_> {
     }
 
     fn end_row(&mut self) -> Result<()> {
-        if self.plan.gaps.has_numbers() {
+        if !self.plan.gaps.numbers().is_empty() {
             for (value, field) in self.row.iter_mut().zip(&self.plan.fields) {
                 if self.plan.gaps.has_number(*value) && field.role != Role::Weight {
                     *value = f64::NAN;

@@ -2,12 +2,14 @@
 //! and a [`Block`] is a chunk read by that plan.
 
 mod block;
+mod counts;
 mod survey;
 
 use std::hash::BuildHasher;
 
 pub use block::{Block, Dropped, Field, Kind, Level, Plan, Role, logarithm};
-pub use survey::{Content, Survey};
+pub use counts::{Content, DISTINCT_SHARE, FEW_VALUES};
+pub use survey::Survey;
 
 /// A map from the keys of levels.
 pub type KeyMap<T> = foldhash::HashMap<u64, T>;

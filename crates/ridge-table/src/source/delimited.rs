@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 
 use super::Visitor;
+use super::input::Text;
 use super::records::{Dialect, Records};
 use crate::error::{Error, Result, counted};
 use crate::options::Decimal;
@@ -34,7 +35,7 @@ pub struct Layout {
 }
 
 pub struct Chunks {
-    text: Box<dyn Read + Send>,
+    pub text: Text,
     dialect: Dialect,
     /// The start of a row that the last chunk could not finish.
     carried: Vec<u8>,
@@ -43,7 +44,7 @@ pub struct Chunks {
 }
 
 impl Chunks {
-    pub fn new(mut text: Box<dyn Read + Send>, layout: &Layout) -> Result<Self> {
+    pub fn new(mut text: Text, layout: &Layout) -> Result<Self> {
         let (offset, line) = layout.start;
         io::copy(&mut text.by_ref().take(offset as u64), &mut io::sink())?;
         let size = (layout.columns * CHUNK_BYTES_PER_COLUMN).clamp(CHUNK_BYTES, MAX_CHUNK_BYTES);
@@ -66,11 +67,18 @@ impl Chunks {
             }
             self.dialect.unify_blanks(bytes);
             let unclosed = |at| Error::row(self.line + self.dialect.lines(&bytes[..at]), UNCLOSED);
-            match self.dialect.whole_rows(bytes).map_err(unclosed)? {
-                length if ended && length < bytes.len() => return Err(unclosed(length)),
-                0 if bytes.len() > MAX_ROW_BYTES => return Err(too_long(self.line)),
-                0 => {}
-                length => break length,
+            let whole = self.dialect.whole_rows(bytes).map_err(unclosed)?;
+            // Empty rows wait for what follows: a run of them at the end is a sheet's unused rows.
+            match self.dialect.filled_rows(&bytes[..whole]) {
+                _ if ended && whole < bytes.len() => return Err(unclosed(whole)),
+                (filled, empty) if ended => {
+                    bytes.truncate(if empty > 1 { filled } else { whole });
+                    break bytes.len();
+                }
+                (0, _) if bytes.len() <= MAX_ROW_BYTES => {}
+                (0, _) if whole == 0 => return Err(too_long(self.line)),
+                (0, _) => break whole,
+                (filled, _) => break filled,
             }
         };
         self.carried.extend(bytes.drain(length..));
@@ -93,7 +101,7 @@ impl Chunk {
         let decimal = visitor.decimal().filter(|&decimal| mark(decimal) != dialect.separator);
         let decimal = if typed { Some(Decimal::Point) } else { decimal };
         let mut records = Records::new(&self.bytes, dialect, self.line);
-        while records.next_row(columns == 1) {
+        while records.next_row(columns) {
             let line = records.line;
             visitor.start_row(line);
             for column in 0..columns {

@@ -1,13 +1,14 @@
 //! Works out the separator, the title rows and the header from the first lines of a text.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use super::delimited::Layout;
 use super::records::{Dialect, Records};
 use crate::cell::{Gaps, clean, is_number};
 use crate::encoding::repeated;
 use crate::error::{Error, Result, counted};
+use crate::names::Expected;
 use crate::options::Format;
 
 /// Where several fit equally, the earlier wins.
@@ -26,7 +27,7 @@ pub fn detect(
     head: &[u8],
     typed: bool,
     format: &Format,
-    expected: &[&str],
+    expected: &Expected,
     notices: &mut Vec<String>,
 ) -> Result<(Layout, Vec<String>)> {
     let gaps = Gaps::new(&format.na);
@@ -72,8 +73,9 @@ pub fn detect(
         None => {
             if format.header.is_none() {
                 let last = numbered(sample.width - 1);
-                notices
-                    .push(format!("found no header, so the columns are c1 to {last} (--header)"));
+                notices.push(format!(
+                    "found no header, so the columns are c1 to {last}; if it has one, give --header"
+                ));
             }
             ((0..sample.width).map(numbered).collect(), row.start)
         }
@@ -129,7 +131,7 @@ impl Sample {
         let mut bytes = head.to_vec();
         dialect.unify_blanks(&mut bytes);
         let (mut records, mut rows) = (Records::new(&bytes, dialect, 1), Vec::new());
-        while rows.len() < SAMPLE_ROWS && records.next_row(false) {
+        while rows.len() < SAMPLE_ROWS && records.next_row(usize::MAX) {
             let (start, mut shapes) = ((records.at, records.line), Vec::new());
             while shapes.is_empty() || records.next_cell() {
                 shapes.push(match &*clean(records.text()) {
@@ -203,15 +205,14 @@ impl Sample {
     }
 
     /// The row above the data that is most like a header.
-    fn header(&self, expected: &[&str]) -> Option<usize> {
-        let expected: HashSet<_> = expected.iter().copied().collect();
+    fn header(&self, expected: &Expected) -> Option<usize> {
         let above = self.first_data.unwrap_or(self.rows.len());
         let ranked = self.rows.iter().enumerate().filter_map(|(i, row)| {
             // Export details such as `Year,2024` can pass for data, but a row of names follows.
             if i >= above && (i > MAX_DETAILS || row.count(Shape::Number) > 0) {
                 return None;
             }
-            let named = self.cells(i).iter().any(|cell| expected.contains(&**cell));
+            let named = self.cells(i).iter().any(|cell| expected.contains(cell));
             let (wide, misfit) =
                 (2 * row.filled() > self.length, row.filled().abs_diff(self.length));
             let fits = if i < above { named || wide } else { named && wide };
@@ -221,11 +222,9 @@ impl Sample {
     }
 
     /// Words alone do not show whether they have a header, but asking for `c1` says they have not.
-    fn is_asked_by_number(&self, expected: &[&str]) -> bool {
-        let is_numbered =
-            |name: &&str| name.strip_prefix('c').is_some_and(|j| j.parse::<u32>().is_ok());
-        let is_named = |row| self.cells(row).iter().any(|cell| expected.contains(&&**cell));
-        (self.first_data.is_none() && !expected.is_empty() && expected.iter().all(is_numbered))
+    fn is_asked_by_number(&self, expected: &Expected) -> bool {
+        let is_named = |row| self.cells(row).iter().any(|cell| expected.contains(cell));
+        (self.first_data.is_none() && expected.by_number)
             && !(0..self.rows.len().min(MAX_DETAILS)).any(is_named)
     }
 
@@ -245,23 +244,22 @@ impl Sample {
     }
 
     /// A first row of numbers is a header if it names a column asked for, or counts from 0.
-    fn numeric_header(&self, expected: &[&str]) -> Option<usize> {
+    fn numeric_header(&self, expected: &Expected) -> Option<usize> {
         let first = self.first_full();
         let cells = self.cells(first);
         let names = cells.iter().skip_while(|cell| cell.is_empty());
         let counts = cells.len() > 3 && names.enumerate().all(|(j, cell)| *cell == j.to_string());
-        let cells: HashSet<_> = cells.iter().map(String::as_str).collect();
-        (counts || expected.iter().any(|name| cells.contains(name))).then_some(first)
+        (counts || cells.iter().any(|cell| expected.contains(cell))).then_some(first)
     }
 
-    fn names(&self, header: usize, expected: &[&str]) -> Result<Vec<String>> {
+    fn names(&self, header: usize, expected: &Expected) -> Result<Vec<String>> {
         let mut names = self.cells(header);
         // NumPy writes its header as a comment, but `# of rooms` is a name.
         if names[0] == "#" && names.len() == self.width + 1 {
             names.remove(0);
         } else if let Some(bare) = names[0].strip_prefix("# ")
-            && !expected.contains(&&*names[0])
-            && (expected.contains(&bare) || !bare.contains(' '))
+            && !expected.contains(&names[0])
+            && (expected.contains(bare) || !bare.contains(' '))
         {
             names[0] = bare.into();
         }

@@ -1,26 +1,28 @@
-//! File formats, behind one interface: named columns, and chunks of rows to visit.
+//! Files of any format, behind one interface: named columns, and chunks of rows to visit.
 
 mod delimited;
-mod guard;
+mod files;
+mod foreign;
 mod input;
 mod layout;
 mod parquet;
+mod part;
 mod pipeline;
 mod records;
 pub mod svmlight;
-mod xlsx;
+mod workbook;
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::PathBuf;
 
-pub use input::Input;
-
-use self::guard::guarded;
-use crate::cell::clean;
-use crate::error::{Error, Result, suggestion};
+use self::input::Input;
+use self::part::{Columns, Kind, Part};
+use crate::cell::Gaps;
+use crate::error::{Error, Result};
+use crate::names::{Expected, Names};
 use crate::options::{Decimal, Format, Progress};
 
-/// Receives the cells of a chunk, row by row.
+/// Receives the cells of a chunk, row by row, and those of a row in any order.
 pub trait Visitor {
     /// The mark with which the source may parse plain numbers in text by itself.
     fn decimal(&self) -> Option<Decimal> {
@@ -43,114 +45,116 @@ pub trait Visitor {
     }
 }
 
-/// Some whole rows, not yet parsed. It is refilled, to keep its buffers.
+/// What a file says of a column, beside its cells.
+#[derive(Default)]
+pub struct Declared {
+    pub kind: Type,
+    /// Whether pandas stored its index here.
+    pub is_index: bool,
+    /// Why it cannot be read, and the remedy.
+    pub fault: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Type {
+    /// Only the cells can tell.
+    #[default]
+    Open,
+    Text,
+    Category,
+    /// A duration or a time of day, stored in so many ticks a second, and delivered in seconds.
+    Duration(f64),
+}
+
+impl Type {
+    pub fn ticks_per_second(self) -> Option<f64> {
+        if let Type::Duration(ticks) = self { Some(ticks) } else { None }
+    }
+}
+
+/// Some whole rows of one file, not yet parsed. It is refilled, to keep its buffers.
 #[derive(Default)]
 pub struct Chunk {
+    /// The position of its file among the table's.
+    pub part: usize,
     text: delimited::Chunk,
     parquet: parquet::Chunk,
 }
 
-/// A reading of the file from its first row.
-pub enum Chunks {
-    Text(delimited::Chunks),
-    Parquet(parquet::Chunks),
+/// How far a reading of the table has come.
+pub struct Reading {
+    wanted: Vec<bool>,
+    part: usize,
+    chunks: Option<part::Chunks>,
+    /// The bytes of the files that have ended, and of all.
+    done: u64,
+    size: u64,
 }
 
-impl Chunks {
-    /// Refills `chunk`, unless the file has ended.
-    pub fn next(&mut self, chunk: &mut Chunk) -> Result<bool> {
-        match self {
-            Chunks::Text(chunks) => chunks.next(&mut chunk.text),
-            Chunks::Parquet(chunks) => guarded(|| chunks.next(&mut chunk.parquet)),
-        }
-    }
-}
-
-/// An open file.
+/// An open table.
 pub enum Opened {
     Table(Source),
-    Svmlight(Input),
+    Svmlight(svmlight::Reader),
 }
 
-/// Opens a file of any format. The `expected` column names help to find a header.
-pub fn open(path: &Path, format: &Format, expected: &[&str]) -> Result<Opened> {
-    let mut input = Input::open(path)?;
-    let mut format = format.clone();
-    let mut notices = Vec::new();
-    let magic = input.magic()?;
-    let workbook = magic.starts_with(b"PK\x03\x04");
-    if format.sheet.is_some() && !workbook {
-        return Err(Error::Usage("--sheet is for xlsx workbooks, and this is not one".into()));
+/// Opens files and folders of any format as one table.
+pub fn open(
+    paths: &[PathBuf],
+    format: &Format,
+    expected: &Expected,
+    notices: &mut Vec<String>,
+) -> Result<Opened> {
+    let (mut parts, mut table, mut seen) = (Vec::<Part>::new(), None, HashSet::new());
+    for file in files::list(paths)? {
+        let mut open = || {
+            let (mut part, own) = Part::open(&file, format, expected, notices)?;
+            match &mut table {
+                Some(table) => part.join(own, table, &parts[0])?,
+                none => *none = Some(own),
+            }
+            Ok(part)
+        };
+        parts.push(open().map_err(|error: Error| error.in_file(&file.path))?);
+        if file.path.canonicalize().is_ok_and(|path| !seen.insert(path)) {
+            notices.push(format!("read {:?} twice, as it is named twice", file.path));
+        }
     }
-    if magic.starts_with(b"PAR1") && parquet::has_footer(&input)? {
-        let (file, header) = guarded(|| parquet::File::open(&input))?;
-        return Source::new(input, Kind::Parquet(file), header, notices).map(Opened::Table);
+    let mut said = HashSet::new();
+    notices.retain(|notice| said.insert(notice.clone()));
+    let Columns { header, names, declared } = table.ok_or(Error::Usage("name a file".into()))?;
+    if matches!(parts[0].kind, Kind::Svmlight) {
+        let files = parts.into_iter().map(|part| (part.path, part.input));
+        return Ok(Opened::Svmlight(svmlight::Reader::new(files.collect())));
     }
-    if workbook {
-        input = guarded(|| xlsx::to_text(&input, format.sheet.as_deref(), expected, &mut notices))?;
-        format.separator = Some(xlsx::SEPARATOR);
-    }
-    let head = input.head()?;
-    if format.separator.is_none() && svmlight::recognises(&head) {
-        return Ok(Opened::Svmlight(input));
-    }
-    let (layout, header) = layout::detect(&head, workbook, &format, expected, &mut notices)?;
-    Source::new(input, Kind::Text(layout), header, notices).map(Opened::Table)
-}
-
-enum Kind {
-    Text(delimited::Layout),
-    Parquet(parquet::File),
+    Ok(Opened::Table(Source { parts, gaps: Gaps::new(&format.na), header, names, declared }))
 }
 
 /// A table that can be read any number of times, one reading at a time.
 pub struct Source {
-    input: Input,
-    kind: Kind,
-    positions: HashMap<String, usize>,
+    parts: Vec<Part>,
+    pub gaps: Gaps,
     /// The header as written: a name may be empty.
     pub header: Vec<String>,
     /// The names by which columns are asked for.
-    pub names: Vec<String>,
-    pub notices: Vec<String>,
+    pub names: Names,
+    pub declared: Vec<Declared>,
 }
 
 impl Source {
-    fn new(input: Input, kind: Kind, header: Vec<String>, notices: Vec<String>) -> Result<Self> {
-        let mut positions = HashMap::with_capacity(header.len());
-        let mut names = header.clone();
-        for (j, name) in header.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
-            if let Some(first) = positions.insert(name.clone(), j) {
-                let places = format!("columns {} and {}", first + 1, j + 1);
-                let problem = format!("is a duplicate ({places}); rename one, or give --no-header");
-                return Err(Error::column(name, problem));
-            }
-        }
-        for (j, name) in names.iter_mut().enumerate().filter(|(_, name)| name.is_empty()) {
-            *name = layout::numbered(j);
-            while positions.contains_key(name) {
-                name.push('_');
-            }
-            positions.insert(name.clone(), j);
-        }
-        Ok(Source { input, kind, positions, header, names, notices })
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.parts.iter().map(|part| part.path.clone()).collect()
     }
 
-    /// The position of the column of that name.
-    pub fn position(&self, name: &str) -> Option<usize> {
-        self.positions.get(&*clean(name.as_bytes())).copied()
+    pub fn parts(&self) -> usize {
+        self.parts.len()
     }
 
-    /// The position of a column that `option` names.
-    pub fn find(&self, option: &str, name: &str) -> Result<usize> {
-        // How the file was opened may be why: another sheet, or no header.
-        self.position(name).ok_or_else(|| {
-            let missing = no_column(option, name, &self.names).to_string();
-            Error::Usage(self.notices.iter().fold(missing, |all, n| all + "; " + n))
-        })
+    /// An error of the file at that position.
+    pub fn in_part(&self, part: usize, error: Error) -> Error {
+        error.in_file(&self.parts[part].path)
     }
 
-    /// Whether the column holds the row names of R or the index of pandas.
+    /// Whether the column holds the row names of R or the unnamed index of pandas.
     pub fn is_row_names(&self, column: usize) -> bool {
         let name = &self.header[column];
         (column == 0 && matches!(&**name, "" | "...1"))
@@ -158,54 +162,63 @@ impl Source {
             || name.starts_with("__index_level_")
     }
 
-    /// Refuses a column that has no single value in each row.
-    pub fn check_flat(&self, column: usize) -> Result<()> {
-        if matches!(&self.kind, Kind::Parquet(file) if file.is_nested(column)) {
-            let problem = "is nested; flatten it, or leave it out with --drop";
-            return Err(Error::column(&self.names[column], problem));
-        }
-        Ok(())
+    /// Refuses a column that cannot be read. `otherwise` is a second remedy.
+    pub fn check_readable(&self, column: usize, otherwise: &str) -> Result<()> {
+        let refuse = |fault| Err(Error::column(&self.names[column], format!("{fault}{otherwise}")));
+        self.declared[column].fault.as_ref().map_or(Ok(()), refuse)
     }
 
-    /// The separator, if the file is text.
+    /// The separator, if the first file is text.
     pub fn separator(&self) -> Option<u8> {
-        match &self.kind {
+        match &self.parts[0].kind {
             Kind::Text(layout) => Some(layout.dialect.separator),
-            Kind::Parquet(_) => None,
+            _ => None,
         }
     }
 
     /// The memory that a reading holds, beyond its chunks.
     pub fn reader_memory(&self, columns: usize) -> usize {
-        if matches!(self.kind, Kind::Parquet(_)) { columns * parquet::COLUMN_MEMORY } else { 0 }
+        if self.separator().is_none() { columns * parquet::COLUMN_MEMORY } else { 0 }
     }
 
     /// Starts a reading. Cells of columns that are not `wanted` may be skipped.
-    pub fn chunks(&self, wanted: &[bool]) -> Result<Chunks> {
-        Ok(match &self.kind {
-            Kind::Text(layout) => Chunks::Text(delimited::Chunks::new(self.input.text()?, layout)?),
-            Kind::Parquet(file) => Chunks::Parquet(file.chunks(wanted)),
-        })
+    pub fn reading(&self, wanted: &[bool]) -> Reading {
+        let size = self.parts.iter().map(|part| part.input.size).sum();
+        Reading { wanted: wanted.into(), part: 0, chunks: None, done: 0, size }
+    }
+
+    /// Refills `chunk`, unless the table has ended.
+    pub fn next(
+        &self,
+        reading: &mut Reading,
+        chunk: &mut Chunk,
+        progress: Progress<'_>,
+    ) -> Result<bool> {
+        while let Some(part) = self.parts.get(reading.part) {
+            let in_file = |error: Error| error.in_file(&part.path);
+            let chunks = match &mut reading.chunks {
+                Some(chunks) => chunks,
+                none => none.insert(part.chunks(&reading.wanted, &self.gaps).map_err(in_file)?),
+            };
+            if chunks.next(chunk).map_err(in_file)? {
+                chunk.part = reading.part;
+                progress(reading.done + chunks.position(part.input.size), reading.size);
+                return Ok(true);
+            }
+            (reading.part, reading.chunks) = (reading.part + 1, None);
+            reading.done += part.input.size;
+        }
+        Ok(false)
     }
 
     /// Hands the chunk's cells to `visitor`.
     pub fn visit(&self, chunk: &Chunk, visitor: &mut impl Visitor) -> Result<()> {
-        match &self.kind {
-            Kind::Text(layout) => chunk.text.visit(layout, visitor),
-            Kind::Parquet(_) => chunk.parquet.visit(visitor),
-        }
+        self.parts[chunk.part]
+            .visit(chunk, visitor)
+            .map_err(|error| self.in_part(chunk.part, error))
     }
 
-    /// Tells `progress` how far a reading has come.
-    pub fn report(&self, chunks: &Chunks, progress: Progress<'_>) {
-        let size = self.input.size;
-        match chunks {
-            Chunks::Text(_) => self.input.report(progress),
-            Chunks::Parquet(chunks) => progress((chunks.share() * size as f64) as u64, size),
-        }
-    }
-
-    /// Reads the whole table: `work` runs on all cores, and `commit` in the order of the file.
+    /// Reads the whole table: `work` runs on all cores, and `commit` in the order of the rows.
     pub fn scan<R: Default>(
         &self,
         wanted: &[bool],
@@ -213,14 +226,7 @@ impl Source {
         work: impl Fn(&Chunk, &mut R) -> Result<()> + Sync,
         commit: impl FnMut(&mut R) -> Result<()> + Send,
     ) -> Result<()> {
-        let mut chunks = self.chunks(wanted)?;
-        let next =
-            |chunk: &mut Chunk| chunks.next(chunk).inspect(|_| self.report(&chunks, progress));
-        pipeline::in_order(next, work, commit)
+        let mut reading = self.reading(wanted);
+        pipeline::in_order(|chunk| self.next(&mut reading, chunk, progress), work, commit)
     }
-}
-
-/// The error for an option that names no column.
-pub fn no_column(option: &str, name: &str, names: &[String]) -> Error {
-    Error::Usage(format!("{option}: there is no column {name:?}; {}", suggestion(name, names)))
 }

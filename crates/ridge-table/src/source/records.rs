@@ -46,6 +46,16 @@ impl Dialect {
         next.is_none_or(|&byte| self.ends_cell(byte))
     }
 
+    /// The length of whole `rows` without those of empty cells at the end, and how many those are.
+    pub fn filled_rows(self, rows: &[u8]) -> (usize, usize) {
+        let is_blank = |byte: &u8| self.ends_cell(*byte) || self.pads(*byte) || *byte == 0x1a;
+        let length = rows.iter().rposition(|byte| !is_blank(byte)).map_or(0, |last| {
+            memchr2(b'\n', b'\r', &rows[last..]).map_or(rows.len(), |end| last + end + 1)
+        });
+        let lines = rows[length..].split(|byte| matches!(byte, b'\n' | b'\r'));
+        (length, lines.filter(|line| line.contains(&self.separator)).count())
+    }
+
     /// The length of the whole rows in `bytes`, or the place of a quote that swallows rows.
     pub fn whole_rows(self, bytes: &[u8]) -> Result<usize, usize> {
         let mut quotes = memchr_iter(b'"', bytes);
@@ -98,23 +108,25 @@ impl<'a> Records<'a> {
         }
     }
 
-    /// Moves to the next row that is not blank. In a `lone_column`, `""` is a missing value.
+    /// Moves to the next row, past blank lines. Empty cells are a row if they fill the `columns`,
+    /// as `,` fills two and `""` one.
     #[inline]
-    pub fn next_row(&mut self, lone_column: bool) -> bool {
-        let mut ahead = self.at;
+    pub fn next_row(&mut self, columns: usize) -> bool {
+        let (mut ahead, mut cells) = (self.at, 0);
         loop {
             match self.bytes[ahead..] {
                 [] => return false,
+                [b'\n' | b'\r', ..] if cells >= columns => return true,
                 [end @ (b'\n' | b'\r'), ..] => {
                     self.line += u64::from(end == self.dialect.line_end);
-                    ahead += 1;
+                    (ahead, cells) = (ahead + 1, 0);
                     self.at = ahead;
                 }
-                [b'"', b'"', ..] if !lone_column => ahead += 2,
+                [b'"', b'"', ..] => (ahead, cells) = (ahead + 2, cells.max(1)),
                 // DOS ends a file with Ctrl-Z.
-                [0x1a, ..] => ahead += 1,
-                [byte, ..] if byte == self.dialect.separator || self.dialect.pads(byte) => {
-                    ahead += 1;
+                [byte, ..] if byte == 0x1a || self.dialect.pads(byte) => ahead += 1,
+                [byte, ..] if byte == self.dialect.separator => {
+                    (ahead, cells) = (ahead + 1, cells.max(1) + 1);
                 }
                 _ => return true,
             }

@@ -1,11 +1,13 @@
 //! The sparse text format of SVMlight and LIBSVM: `label index:value index:value … # comment`.
 
 use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
 
-use super::Input;
 use super::delimited::{MAX_ROW_BYTES, too_long};
+use super::input::{Input, Text};
 use crate::cell::{Gaps, decode};
 use crate::error::{Error, Result};
+use crate::options::Progress;
 
 /// What is added to an index to number its column. Asking for the label as `c1`, like the first
 /// column of any file with no header, moves the features along.
@@ -21,6 +23,11 @@ pub fn feature_name(index: u32, target: &str) -> String {
 /// The index that a feature's name stands for.
 pub fn feature_index(name: &str, target: &str) -> Option<u32> {
     name.strip_prefix('c')?.parse::<u64>().ok()?.checked_sub(shift(target))?.try_into().ok()
+}
+
+/// Whether a feature's value is missing. A zero is not, as the format leaves zeros out.
+pub fn is_gap(value: f64, gaps: &Gaps) -> bool {
+    value != 0.0 && gaps.has_number(value)
 }
 
 fn tokens(line: &str) -> impl Iterator<Item = &str> {
@@ -50,6 +57,8 @@ pub fn recognises(head: &[u8]) -> bool {
 
 /// One row.
 pub struct Row<'a> {
+    pub part: usize,
+    pub path: &'a Path,
     pub line: u64,
     pub label: &'a str,
     /// By rising index, with repeats summed.
@@ -64,13 +73,20 @@ impl Row<'_> {
             Ok(value) if gaps.has_number(value) => Ok(f64::NAN),
             // Adding 0 makes -0 the same class as 0.
             Ok(value) if value.is_finite() => Ok(value + 0.0),
-            _ => Err(Error::cell(self.line, name, self.label, "is not a finite number")),
+            _ => Err(self.refuse(name, self.label, "is not a finite number")),
         }
+    }
+
+    pub fn refuse(&self, column: &str, value: &str, problem: &str) -> Error {
+        Error::cell(self.line, column, value, problem).in_file(self.path)
     }
 }
 
+/// The rows of some files, one after another.
 pub struct Reader {
-    text: BufReader<Box<dyn Read + Send>>,
+    files: Vec<(PathBuf, Input)>,
+    part: usize,
+    text: Option<BufReader<Text>>,
     bytes: Vec<u8>,
     label: String,
     entries: Vec<(u32, f64)>,
@@ -78,22 +94,45 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn new(input: &Input) -> Result<Self> {
-        let text = BufReader::with_capacity(64 << 10, input.text()?);
-        Ok(Reader { text, bytes: Vec::new(), label: String::new(), entries: Vec::new(), line: 0 })
+    pub fn new(files: Vec<(PathBuf, Input)>) -> Self {
+        let (bytes, label, entries) = Default::default();
+        Reader { files, part: 0, text: None, bytes, label, entries, line: 0 }
+    }
+
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.files.iter().map(|(path, _)| path.clone()).collect()
+    }
+
+    pub fn report(&self, progress: Progress<'_>) {
+        let size = |files: &[(PathBuf, Input)]| files.iter().map(|file| file.1.size).sum::<u64>();
+        let read = self.text.as_ref().map_or(0, |text| text.get_ref().position());
+        progress(size(&self.files[..self.part]) + read, size(&self.files));
     }
 
     pub fn next(&mut self) -> Result<Option<Row<'_>>> {
+        while self.part < self.files.len() {
+            if self.advance().map_err(|error| error.in_file(&self.files[self.part].0))? {
+                let Reader { part, line, ref label, ref entries, .. } = *self;
+                return Ok(Some(Row { part, path: &self.files[part].0, line, label, entries }));
+            }
+            (self.part, self.text, self.line) = (self.part + 1, None, 0);
+        }
+        Ok(None)
+    }
+
+    /// Reads the next row of the current file, if it has one.
+    fn advance(&mut self) -> Result<bool> {
+        let text = match &mut self.text {
+            Some(text) => text,
+            none => {
+                none.insert(BufReader::with_capacity(64 << 10, self.files[self.part].1.text()?))
+            }
+        };
         loop {
             self.line += 1;
             self.bytes.clear();
-            match self
-                .text
-                .by_ref()
-                .take(MAX_ROW_BYTES as u64)
-                .read_until(b'\n', &mut self.bytes)?
-            {
-                0 => return Ok(None),
+            match text.take(MAX_ROW_BYTES as u64).read_until(b'\n', &mut self.bytes)? {
+                0 => return Ok(false),
                 MAX_ROW_BYTES => return Err(too_long(self.line)),
                 _ => {}
             }
@@ -114,7 +153,7 @@ impl Reader {
                 kept.1 += if repeat.0 == kept.0 { repeat.1 } else { 0.0 };
                 repeat.0 == kept.0
             });
-            return Ok(Some(Row { line: self.line, label: &self.label, entries: &self.entries }));
+            return Ok(true);
         }
     }
 }

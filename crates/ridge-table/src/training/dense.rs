@@ -6,8 +6,7 @@ use ridge_core::{Data, Dense, Features};
 use super::roles::Roles;
 use super::store::Store;
 use super::summary::{LEVELS_MEMORY, Summary, Summed};
-use super::{hints, learn};
-use crate::cell::Gaps;
+use super::{Files, hints, learn};
 use crate::encoding::{Encoder, Encoding};
 use crate::error::{Error, Result};
 use crate::options::{Options, Progress};
@@ -42,28 +41,35 @@ impl DenseRows {
         options: &Options,
         progress: Progress<'_>,
         notices: &mut Vec<String>,
-    ) -> Result<(Self, Encoding)> {
+    ) -> Result<(Self, Encoding, Files)> {
         let roles = Roles::assign(source, options)?;
         let attempt = |survey: &Survey| {
             let mut notices = Vec::new();
             let plan = roles.plan(source, survey, options, &mut notices)?;
-            let (store, summary) = parse(source, &plan, options, progress)?;
-            Ok((plan, store, summary, notices))
+            let (store, summary, files) = parse(source, &plan, options, progress)?;
+            Ok::<_, Error>((plan, store, summary, files, notices))
         };
-        // The first chunk nearly always shows the types, and then the file is parsed once.
-        let (untyped, gaps) = (roles.untyped(), Gaps::new(&options.format.na));
-        let first = Survey::first(source, &untyped, &gaps)?;
-        let (plan, store, summary, planned) = match attempt(&first) {
-            Err(Error::Cell { .. } | Error::Row { .. } | Error::Column { .. })
-                if !first.complete =>
-            {
-                attempt(&Survey::all(source, &untyped, &gaps, progress)?)?
+        // The first chunk nearly always shows the types, and then the file is parsed once. No later
+        // cell would belie a guess that text is numbers and not codes, so that is never guessed.
+        let untyped = roles.untyped();
+        let mut survey = Survey::first(source, &untyped)?;
+        if !survey.complete && (0..untyped.len()).any(|j| survey.are_codes(j).is_some()) {
+            survey = Survey::all(source, &untyped, progress)?;
+        }
+        let belies = |error: &Error| {
+            matches!(error.bare(), Error::Cell { .. } | Error::Row { .. } | Error::Column { .. })
+        };
+        let (plan, store, summary, files, planned) = match attempt(&survey) {
+            Err(error) if belies(&error) && !survey.complete => {
+                attempt(&Survey::all(source, &untyped, progress)?)?
             }
             outcome => outcome?,
         };
         notices.extend(planned);
-        hints::check_totals(&plan, &summary, &store)?;
-        let encoder = learn::encoder(&plan, &summary, store.rows, &roles.named, options, notices)?;
+        let totals = hints::check_totals(&plan, &summary, &store);
+        totals.map_err(|error| error.in_file(files.of(store.rows.saturating_sub(1))))?;
+        let encoder =
+            learn::encoder((source, &roles, &plan), (&store, &summary), options, notices)?;
         notices.extend(hints::notices(&plan, &summary, &store, &roles.named));
 
         let encoding = encoder.encoding.clone();
@@ -81,7 +87,7 @@ impl DenseRows {
             rows.encode(rows.store.held(), &mut whole);
             rows.whole = Some(whole);
         }
-        Ok((rows, encoding))
+        Ok((rows, encoding, files))
     }
 
     pub fn len(&self) -> usize {
@@ -173,18 +179,20 @@ fn parse(
     plan: &Plan,
     options: &Options,
     progress: Progress<'_>,
-) -> Result<(Store, Summary)> {
+) -> Result<(Store, Summary, Files)> {
     let texts = plan.fields.iter().filter(|field| matches!(field.kind, Kind::Text { .. })).count();
     let reserved = texts * LEVELS_MEMORY + source.reader_memory(plan.fields.len());
     let budget = options.memory.unwrap_or(MEMORY);
     let mut store = Store::new(plan.width(), budget.saturating_sub(reserved).max(budget / 8))?;
     let mut summary = Summary::new(plan.fields.len());
+    let mut files = Files::new(source.paths());
     let work = |chunk: &Chunk, summed: &mut Summed| {
         summed.block.parse(source, chunk, plan).map(|()| summed.sum(plan))
     };
     source.scan(&plan.wanted(), progress, work, |summed| {
         summary.add(summed);
+        files.note(summed.block.part, store.rows);
         store.push(&summed.block.values)
     })?;
-    Ok((store, summary))
+    Ok((store, summary, files))
 }

@@ -1,12 +1,16 @@
-//! Signs that a table is not what it seems: ids, stand-ins for missing values, a row of totals.
+//! Signs that a table is not what it seems: ids, codes, stand-ins for missing values, a row of totals.
 
+use std::cmp::Reverse;
+
+use super::codes::{Look, look};
 use super::store::Store;
 use super::summary::Summary;
-use crate::error::{Error, Result, listed};
+use crate::error::{Error, Result, about, listed};
 use crate::parse::{Kind, Plan, Role};
 
-/// The most rows that are looked at.
-const SAMPLE_ROWS: usize = 1000;
+/// The rows that are looked at: enough for ids to repeat, and fewer in a wide table.
+const SAMPLE_CELLS: usize = 1_000_000;
+const SAMPLE_ROWS: (usize, usize) = (1000, 30_000);
 const MIN_ROWS: usize = 10;
 /// A far-out value lies this many standard deviations beyond all the others.
 const FAR_OUT: f64 = 3.0;
@@ -16,23 +20,39 @@ fn numeric(plan: &Plan) -> impl Iterator<Item = usize> {
     slots.filter(|&slot| matches!(plan.fields[slot].kind, Kind::Number { .. }))
 }
 
+/// Up to `most` rows, one from each equal stretch. A fixed step could fall in with a cycle of hours.
+fn spread_sample<'a>(rows: std::slice::ChunksExact<'a, f64>, most: usize) -> Vec<&'a [f64]> {
+    let (step, mut random) = (rows.len().div_ceil(most).max(1), fastrand::Rng::with_seed(0));
+    let starts = (0..rows.len()).step_by(step);
+    starts.filter_map(|start| rows.clone().nth(start + random.usize(..step))).collect()
+}
+
 /// Notices about suspicious columns. None of them changes the data.
 pub fn notices(plan: &Plan, summary: &Summary, store: &Store, named: &[bool]) -> Vec<String> {
     let rows = store.held().chunks_exact(store.width);
-    let sample: Vec<_> = rows.clone().step_by(rows.len().div_ceil(SAMPLE_ROWS).max(1)).collect();
+    let most = (SAMPLE_CELLS / store.width).clamp(SAMPLE_ROWS.0, SAMPLE_ROWS.1);
+    let sample = spread_sample(rows, most);
     let (mut ids, mut stand_ins) = (Vec::new(), Vec::<(f64, Vec<&str>)>::new());
+    let (mut codes, mut constant) = (Vec::new(), Vec::new());
     let mut values = Vec::new();
     for slot in numeric(plan) {
         let (field, numbers) = (&plan.fields[slot], summary.numbers[slot]);
+        constant.extend(Some(&field.name).filter(|_| numbers.min == numbers.max && store.rows > 1));
         values.clear();
         values.extend(sample.iter().map(|row| row[slot]).filter(|x| !x.is_nan()));
         if values.len() < MIN_ROWS || (plan.log_target && field.role == Role::Target) {
             continue;
         }
         let counts_rows = numbers.max - numbers.min + 1.0 == store.rows as f64;
-        if !named[field.column] && (counts_rows || is_id_name(&field.name)) && are_ids(&mut values)
-        {
-            ids.push(&field.name);
+        match look(&field.name, &mut values, counts_rows) {
+            Look::RowId if !named[field.column] => ids.push(&field.name),
+            Look::Codes(count)
+                if field.role == Role::Feature
+                    && field.kind == (Kind::Number { unit: String::new() }) =>
+            {
+                codes.push((Reverse(count), &field.name));
+            }
+            _ => {}
         }
         for value in [numbers.min, numbers.max].into_iter().filter(|&x| is_stand_in(x, &values)) {
             match stand_ins.iter_mut().find(|(known, _)| *known == value) {
@@ -41,30 +61,26 @@ pub fn notices(plan: &Plan, summary: &Summary, store: &Store, named: &[bool]) ->
             }
         }
     }
-    stand_ins.sort_by_key(|(_, names)| std::cmp::Reverse(names.len()));
+    stand_ins.sort_by_key(|(_, names)| Reverse(names.len()));
     let stand_ins = stand_ins.iter().take(3).map(|(value, names)| {
         let names = listed(names);
         format!(
             "{value} is far out and frequent in {names}; if it means missing, give --na {value}"
         )
     });
-    let ids = (!ids.is_empty())
-        .then(|| format!("kept what looks like an id: {}; if it is, use --drop", listed(&ids)));
-    ids.into_iter().chain(stand_ins).collect()
-}
-
-fn is_id_name(name: &str) -> bool {
-    let lower = name.to_lowercase();
-    let last_word = lower.rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or("");
-    // A file with no header most often has its id first.
-    matches!(last_word, "id" | "index" | "key" | "no" | "number" | "c1")
-        || name.ends_with("ID")
-        || name.ends_with("Id")
-}
-
-fn are_ids(values: &mut [f64]) -> bool {
-    values.sort_by(f64::total_cmp);
-    values.iter().all(|x| x.fract() == 0.0) && values.is_sorted_by(|a, b| a < b)
+    // The more codes a column has, the more a straight line loses.
+    codes.sort_by_key(|(count, _)| *count);
+    let codes = Vec::from_iter(codes.into_iter().map(|(_, name)| name));
+    let notices = [
+        about("kept what looks like an id", &ids, "; if it is, use --drop"),
+        about(
+            "took as numbers what may be codes",
+            &codes,
+            "; if they are, name them in --categorical",
+        ),
+        about("found the same number in every row, so these are constant", &constant, ""),
+    ];
+    notices.into_iter().flatten().chain(stand_ins).collect()
 }
 
 /// Whether an extreme of the column is frequent, and far from values that vary.
@@ -98,7 +114,11 @@ pub fn check_totals(plan: &Plan, summary: &Summary, store: &Store) -> Result<()>
     let (sums, others): (Vec<_>, Vec<_>) = filled.partition(|&slot| {
         let numbers = summary.numbers[slot];
         let above = numbers.mean * numbers.weight - last[slot];
-        (above - last[slot]).abs() <= tolerance * last[slot].abs()
+        let is_near = |a: f64, b: f64| (a - b).abs() <= tolerance * b.abs();
+        // In a doubling series every value is about the sum of those before it.
+        let held = store.held().chunks_exact(store.width);
+        let doubles = |share: &f64| held.clone().any(|row| is_near(row[slot] / share, last[slot]));
+        is_near(above, last[slot]) && ![0.5, 0.25, 0.125].iter().all(doubles)
     });
     // Small whole numbers add up by chance, so a sum must also stand out.
     let large =

@@ -1,33 +1,34 @@
 //! From the summary of the rows to their encoding.
 
-use super::summary::{Levels, MAX_LEVELS, Summary};
+use super::roles::Roles;
+use super::store::Store;
+use super::summary::{Levels, Summary};
 use crate::encoding::{Column, Encoder, Encoding, Parts, repeated};
-use crate::error::{Error, Result, counted, listed};
+use crate::error::{Error, Result, about, counted};
 use crate::options::Options;
-use crate::parse::{Dropped, Kind, Plan, Role};
+use crate::parse::{DISTINCT_SHARE, Dropped, Kind, Plan, Role};
+use crate::source::Source;
 
 /// A text target with more levels is more likely a mistake than a set of classes.
 const MAX_AUTOMATIC_CLASSES: usize = 20;
 pub const MAX_CLASSES: usize = 1000;
-/// Text is nearly all distinct when it has this share of levels to cells, in enough cells.
-const DISTINCT_SHARE: f64 = 0.9;
+/// Fewer cells cannot show that text is nearly all distinct.
 const DISTINCT_CELLS: usize = 6;
 /// An exact fit holds a few arrays of min(rows, features) × features: 4 GB each, at this limit.
 const MAX_SOLVER_CELLS: usize = 500_000_000;
 
-/// `named` tells, for each source column, whether it was asked for by name.
 pub fn encoder(
-    plan: &Plan,
-    summary: &Summary,
-    rows: usize,
-    named: &[bool],
+    (source, roles, plan): (&Source, &Roles, &Plan),
+    (store, summary): (&Store, &Summary),
     options: &Options,
     notices: &mut Vec<String>,
 ) -> Result<Encoder> {
+    let rows = store.rows;
     report_dropped(summary.dropped, rows, notices)?;
-    let degree = options.poly.unwrap_or(1);
+    let degrees = degrees(plan, store, options.poly.unwrap_or(1))?;
     let (mut columns, mut slots) = (Vec::new(), Vec::new());
-    let [mut distinct, mut constant, mut filled, mut categories] = [const { Vec::new() }; 4];
+    let [mut distinct, mut constant, mut filled, mut categories, mut lowered] =
+        [const { Vec::new() }; 5];
     for slot in plan.slots(Role::Feature) {
         let (field, numbers, levels) =
             (&plan.fields[slot], summary.numbers[slot], &summary.levels[slot]);
@@ -40,7 +41,7 @@ pub fn encoder(
                 constant.push(name);
                 continue;
             }
-            Kind::Text { .. } if all_distinct && !named[field.column] => {
+            Kind::Text { .. } if all_distinct && !roles.named[field.column] => {
                 distinct.push(name);
                 continue;
             }
@@ -49,50 +50,89 @@ pub fn encoder(
                 category(name, levels)?
             }
             Kind::Number { unit } => {
-                let (min, max) = (numbers.min, numbers.max);
-                if !(min.abs().max(max).powi(degree as i32) + numbers.mean).is_finite() {
+                let (min, max, degree) = (numbers.min, numbers.max, degrees[slot]);
+                if !(min.abs().max(max).powi(degree.or(options.poly).unwrap_or(1) as i32)
+                    + numbers.mean)
+                    .is_finite()
+                {
                     return Err(Error::column(name, "overflows; rescale it, or lower --poly"));
                 }
                 filled.extend((numbers.missing > 0).then_some(name));
+                lowered.extend(degree.map(|_| name));
                 let (name, unit) = (name.clone(), unit.clone());
-                Column::Number { name, unit, mean: numbers.mean.clamp(min, max), min, max }
+                Column::Number { name, unit, mean: numbers.mean.clamp(min, max), min, max, degree }
             }
         });
         slots.push(slot);
     }
     let recased: Vec<_> = columns.iter().filter(|c| has_recased(c)).map(Column::name).collect();
-    if !recased.is_empty() {
-        notices.push(format!("kept apart levels that differ only in case: {}", listed(&recased)));
-    }
+    notices.extend(about("kept apart levels that differ only in case", &recased, ""));
+    let durations = plan.fields.iter().filter(|field| {
+        matches!(field.kind, Kind::Number { .. })
+            && source.declared[field.column].kind.ticks_per_second().is_some()
+    });
+    let durations = Vec::from_iter(durations.map(|field| &field.name));
     let with_unit = |wanted: fn(&str) -> bool| {
         let fields = plan.fields.iter();
         let fields =
             fields.filter(|field| matches!(&field.kind, Kind::Number { unit } if wanted(unit)));
         fields.map(|field| &field.name).collect()
     };
-    for (names, what, option) in [
-        (distinct, "left out text that is nearly all distinct", " (--categorical)"),
+    for (names, what, remedy) in [
+        (
+            distinct,
+            "left out text that is nearly all distinct",
+            "; to keep one, name it in --categorical",
+        ),
         (constant, "left out columns that never vary", ""),
         (with_unit(|unit| unit == "%"), "read percentages as fractions", ""),
         (with_unit(|unit| !matches!(unit, "" | "%")), "read amounts as plain numbers", ""),
         (categories, "made an indicator for each level", ""),
-        (filled, "filled missing values with the mean", " (--missing)"),
+        (filled, "filled missing values with the mean", "; --missing has other rules"),
+        (durations.clone(), "read durations and times of day as seconds", ""),
+        (lowered, "left out the powers that a column has too few values for", ""),
     ] {
-        if !names.is_empty() {
-            notices.push(format!("{what}: {}{option}", listed(&names)));
-        }
+        notices.extend(about(what, &names, remedy));
     }
     let targets = &plan.fields[plan.slots(Role::Target)];
     let classes = match targets[0].kind {
         Kind::Number { .. } => Vec::new(),
         Kind::Text { .. } => {
-            classes(&targets[0].name, &summary.levels[plan.slots(Role::Target).start], options)?
+            let levels = &summary.levels[plan.slots(Role::Target).start];
+            classes(&targets[0].name, levels, roles.categorical[targets[0].column])?
         }
     };
     let targets = targets.iter().map(|field| field.name.clone()).collect();
-    let encoding = encoding(columns, targets, classes, options)?;
+    let mut encoding = encoding(columns, targets, classes, options)?;
+    encoding.0.seconds = durations.into_iter().cloned().collect();
     check_features(&encoding, rows)?;
     Ok(Encoder::new(encoding, slots))
+}
+
+/// For each feature's slot, its degree if that is below `degree`. Powers up to k − 1 fit any curve
+/// through k values, so further ones would only split the same effect. A short table whose values
+/// do not repeat keeps them all.
+fn degrees(plan: &Plan, store: &Store, degree: usize) -> Result<Vec<Option<usize>>> {
+    let mut values = vec![Vec::new(); plan.slots(Role::Feature).len()];
+    let mut open = Vec::from_iter((0..values.len()).filter(|_| degree > 1));
+    for batch in store.batches(4096) {
+        if open.is_empty() {
+            break;
+        }
+        for row in store.read(batch)?.chunks_exact(store.width) {
+            open.retain(|&slot| {
+                if !row[slot].is_nan() && !values[slot].contains(&row[slot]) {
+                    values[slot].push(row[slot]);
+                }
+                values[slot].len() <= degree
+            });
+        }
+    }
+    let lowered = |values: &Vec<f64>| {
+        let needed = values.len().max(2) - 1;
+        (needed < degree && 2 * values.len() <= store.rows).then_some(needed)
+    };
+    Ok(values.iter().map(lowered).collect())
 }
 
 pub fn encoding(
@@ -107,7 +147,16 @@ pub fn encoding(
         return Err(Error::Table(problem.into()));
     }
     let (degree, na) = (options.poly.unwrap_or(1), options.format.na.clone());
-    Parts { targets, classes, log_target: options.log_target, degree, na, columns }.try_into()
+    Parts {
+        targets,
+        classes,
+        log_target: options.log_target,
+        degree,
+        na,
+        seconds: Vec::new(),
+        columns,
+    }
+    .try_into()
 }
 
 /// Gives a notice for each cause, and an error if no rows are left.
@@ -123,11 +172,8 @@ pub fn report_dropped(dropped: Dropped, rows: usize, notices: &mut Vec<String>) 
 
 fn category(name: &str, levels: &Levels) -> Result<Column> {
     let sorted = levels.sorted().ok_or_else(|| {
-        let problem = format!(
-            "has about {} levels, past the limit of {MAX_LEVELS} (or 1 MiB of their text); \
-             merge the rare ones, or leave it out with --drop",
-            levels.count()
-        );
+        let remedy = "merge the rare ones, or leave it out with --drop";
+        let problem = format!("has {}, and that is too many; {remedy}", levels.described());
         Error::column(name, problem)
     })?;
     let total: f64 = sorted.iter().map(|level| level.weight).sum();
@@ -141,15 +187,14 @@ fn has_recased(column: &Column) -> bool {
     repeated(&lower).is_some()
 }
 
-fn classes(name: &str, levels: &Levels, options: &Options) -> Result<Vec<String>> {
-    let asked = options.classify || options.categorical.iter().any(|other| other == name);
+fn classes(name: &str, levels: &Levels, asked: bool) -> Result<Vec<String>> {
     let Some(sorted) = levels.sorted().filter(|all| asked || all.len() <= MAX_AUTOMATIC_CLASSES)
     else {
         let remedy =
             if asked { "" } else { "correct it if it should be numeric, or give --classify; " };
-        let count = levels.count();
+        let levels = levels.described();
         let problem =
-            format!("is text with {count} levels; {remedy}a classifier takes up to {MAX_CLASSES}");
+            format!("is text with {levels}; {remedy}a classifier takes up to {MAX_CLASSES}");
         return Err(Error::column(name, problem));
     };
     check_classes(name, sorted.len())?;

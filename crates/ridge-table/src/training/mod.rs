@@ -1,5 +1,6 @@
 //! A table as training data.
 
+mod codes;
 mod dense;
 mod hints;
 mod learn;
@@ -16,6 +17,7 @@ use self::dense::DenseRows;
 use self::sparse::SparseRows;
 use crate::encoding::{Encoding, MAX_DEGREE};
 use crate::error::{Error, Result};
+use crate::names::{Expected, Names};
 use crate::options::{Options, Progress};
 use crate::source::{self, Opened};
 
@@ -23,7 +25,7 @@ use crate::source::{self, Opened};
 ///
 /// Rows with no target or of weight 0 are gone: they are not counted, and have no index.
 pub struct Training {
-    path: PathBuf,
+    files: Files,
     rows: Stored,
     encoding: Encoding,
     unpenalized: Vec<usize>,
@@ -35,30 +37,64 @@ enum Stored {
     Sparse(SparseRows),
 }
 
-impl Training {
-    /// Reads a file, or standard input for `-`, on the threads of the current rayon pool.
-    pub fn read(path: &Path, options: &Options, progress: Progress<'_>) -> Result<Self> {
-        check(options)?;
-        Self::load(path, options, progress).map_err(|error| error.in_file(path))
+/// The files of a table, and the first row of each.
+struct Files {
+    paths: Vec<PathBuf>,
+    starts: Vec<usize>,
+}
+
+impl Files {
+    fn new(paths: Vec<PathBuf>) -> Self {
+        Files { paths, starts: vec![0] }
     }
 
-    fn load(path: &Path, options: &Options, progress: Progress<'_>) -> Result<Self> {
-        let expected = options.targets.iter().chain(&options.features);
-        let expected: Vec<_> = expected.map(String::as_str).collect();
+    /// Notes that `row`, and any that follow, come from the file at position `part`.
+    fn note(&mut self, part: usize, row: usize) {
+        self.starts.resize(part + 1, row);
+    }
+
+    fn of(&self, row: usize) -> &Path {
+        &self.paths[self.starts.partition_point(|&start| start <= row) - 1]
+    }
+}
+
+impl Training {
+    /// Reads a file, a folder of parts, or standard input for `-`, on the threads of the current
+    /// rayon pool.
+    pub fn read(path: &Path, options: &Options, progress: Progress<'_>) -> Result<Self> {
+        Self::read_all(&[path.into()], options, progress)
+    }
+
+    /// Reads several files or folders with the same columns as one table.
+    pub fn read_all(paths: &[PathBuf], options: &Options, progress: Progress<'_>) -> Result<Self> {
+        check(options)?;
+        Self::load(paths, options, progress).map_err(|error| error.in_files(paths))
+    }
+
+    fn load(paths: &[PathBuf], options: &Options, progress: Progress<'_>) -> Result<Self> {
+        let expected = options.targets.iter().chain(&options.features).map(String::as_str);
         let mut notices = Vec::new();
-        let (rows, encoding) = match source::open(path, &options.format, &expected)? {
+        let opened = source::open(paths, &options.format, &Expected::new(expected), &mut notices)?;
+        let (rows, encoding, files) = match opened {
             Opened::Table(source) => {
-                notices.clone_from(&source.notices);
-                let (rows, encoding) = DenseRows::read(&source, options, progress, &mut notices)?;
-                (Stored::Dense(Box::new(rows)), encoding)
+                let read = DenseRows::read(&source, options, progress, &mut notices);
+                let (rows, encoding, files) = read.map_err(|error| error.given(&notices))?;
+                (Stored::Dense(Box::new(rows)), encoding, files)
             }
-            Opened::Svmlight(input) => {
-                let (rows, encoding) = SparseRows::read(&input, options, progress, &mut notices)?;
-                (Stored::Sparse(rows), encoding)
+            Opened::Svmlight(reader) => {
+                let (rows, encoding, files) =
+                    SparseRows::read(reader, options, progress, &mut notices)?;
+                (Stored::Sparse(rows), encoding, files)
             }
         };
         let unpenalized = unpenalized(&encoding, &options.unpenalized)?;
-        Ok(Training { path: path.into(), rows, encoding, unpenalized, notices })
+        Ok(Training { files, rows, encoding, unpenalized, notices })
+    }
+
+    /// Whether it is an svmlight file of which most cells are zero, as those of words are.
+    /// Standardising such columns would all but lift the penalty from the rare ones.
+    pub fn is_sparse(&self) -> bool {
+        matches!(&self.rows, Stored::Sparse(rows) if 2 * rows.nonzeros < self.rows() * self.features())
     }
 
     /// The names of the features and targets, and all else that a model needs to read new tables.
@@ -79,7 +115,7 @@ impl Training {
     /// If [`Options::groups`] was given, each row's group, numbered from 0 as they first appear.
     pub fn groups(&self) -> Result<Option<Vec<usize>>> {
         match &self.rows {
-            Stored::Dense(rows) => rows.groups().map_err(|error| error.in_file(&self.path)),
+            Stored::Dense(rows) => rows.groups().map_err(|error| error.in_files(&self.files.paths)),
             Stored::Sparse(_) => Ok(None),
         }
     }
@@ -91,9 +127,16 @@ impl Training {
     pub fn line(&self, row: usize) -> Result<u64> {
         assert!(row < self.rows(), "row out of range");
         match &self.rows {
-            Stored::Dense(rows) => rows.line(row).map_err(|error| error.in_file(&self.path)),
+            Stored::Dense(rows) => {
+                rows.line(row).map_err(|error| error.in_file(self.files.of(row)))
+            }
             Stored::Sparse(rows) => Ok(rows.lines[row]),
         }
+    }
+
+    /// The file that a row comes from, if the table has several.
+    pub fn file(&self, row: usize) -> Option<&Path> {
+        (self.files.paths.len() > 1).then(|| self.files.of(row))
     }
 }
 
@@ -147,16 +190,26 @@ fn check(options: &Options) -> Result<()> {
 
 /// A name is that of a source column, or of one feature such as `x^2`.
 fn unpenalized(encoding: &Encoding, wanted: &[String]) -> Result<Vec<usize>> {
-    let names = if wanted.is_empty() { Vec::new() } else { encoding.feature_names() };
+    if wanted.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (columns, spans): (_, Vec<_>) =
+        encoding.columns().map(|(name, span)| (name.into(), span)).unzip();
+    let (columns, names) = (Names::new(columns), Names::new(encoding.feature_names()));
     let mut features = Vec::new();
-    for name in wanted {
-        let column = encoding.columns().find(|column| column.0 == name).map(|column| column.1);
-        let single = || names.iter().position(|other| other == name).map(|j| j..j + 1);
-        features.extend(column.or_else(single).ok_or_else(|| {
-            let columns: Vec<_> = encoding.columns().map(|column| column.0.into()).collect();
-            let hint = crate::error::suggestion(name, &columns);
-            Error::Usage(format!("--unpenalized: {name:?} is not a feature; {hint}"))
-        })?);
+    for item in wanted {
+        let select =
+            |names: &Names| names.select("--unpenalized", std::slice::from_ref(item), |_| true);
+        match (select(&columns), select(&names)) {
+            (Ok(columns), _) => features.extend(columns.into_iter().flat_map(|j| spans[j].clone())),
+            (_, Ok(single)) => features.extend(single),
+            _ => {
+                let hint = crate::error::suggestion(item, &columns);
+                return Err(Error::Usage(format!(
+                    "--unpenalized: {item:?} is not a feature; {hint}"
+                )));
+            }
+        }
     }
     features.sort_unstable();
     features.dedup();

@@ -1,17 +1,18 @@
 //! Which columns are read, for what, and as which type.
 
-use crate::cell::Gaps;
-use crate::error::{Error, Result, listed};
+use std::collections::HashSet;
+
+use crate::error::{Error, Result, about, listed};
 use crate::options::{Decimal, Options};
 use crate::parse::{Content, Field, Kind, Plan, Role, Survey};
-use crate::source::Source;
+use crate::source::{Source, Type};
 
 /// The columns that the options select, by role.
 pub struct Roles {
     columns: Vec<(usize, Role)>,
     /// For each column: whether it is read, is in `--categorical`, and is asked for by name.
     wanted: Vec<bool>,
-    categorical: Vec<bool>,
+    pub categorical: Vec<bool>,
     pub named: Vec<bool>,
 }
 
@@ -23,20 +24,30 @@ impl Roles {
         }
         let width = source.names.len();
         let (mut claimed, mut columns) = (vec![None; width], Vec::new());
-        for (option, names, role) in [
+        let lists = [
             ("--target", &options.targets[..], Some(Role::Target)),
             ("--weights", options.weights.as_slice(), Some(Role::Weight)),
             ("--groups", options.groups.as_slice(), Some(Role::Group)),
-            ("--features", &options.features, Some(Role::Feature)),
             ("--drop", &options.drop, None),
-        ] {
-            for name in names {
-                let column = source.find(option, name)?;
+            ("--features", &options.features, Some(Role::Feature)),
+        ];
+        let names = lists.iter().flat_map(|list| list.1);
+        let by_name: HashSet<_> = names.filter_map(|name| source.names.position(name)).collect();
+        for (option, names, role) in lists {
+            let free = |j: usize| claimed[j].is_none() && !by_name.contains(&j);
+            let selected = match (role, names) {
+                (Some(Role::Weight | Role::Group), [name]) => {
+                    vec![source.names.find(option, name)?]
+                }
+                _ => source.names.select(option, names, free)?,
+            };
+            for column in selected {
                 match claimed[column].replace(option) {
                     None => columns.extend(role.map(|role| (column, role))),
                     // These are no features in any case.
                     Some("--weights" | "--groups" | "--drop") if role.is_none() => {}
                     Some(other) => {
+                        let name = &source.names[column];
                         let problem = format!("{name:?} is named in {other} and again in {option}");
                         return Err(Error::Usage(problem));
                     }
@@ -49,12 +60,14 @@ impl Roles {
         }
         columns.sort_by_key(|&(_, role)| role);
         let (mut wanted, mut categorical) = (vec![false; width], vec![false; width]);
-        for name in &options.categorical {
-            let column = source.find("--categorical", name)?;
+        let is_feature = |j: usize| matches!(claimed[j], None | Some("--features"));
+        for column in source.names.select("--categorical", &options.categorical, is_feature)? {
             (categorical[column], named[column]) = (true, true);
         }
         for &(column, role) in &columns {
-            source.check_flat(column)?;
+            let otherwise =
+                if role == Role::Feature { ", or leave it out with --drop" } else { "" };
+            source.check_readable(column, otherwise)?;
             wanted[column] = true;
             categorical[column] |=
                 role == Role::Group || (role == Role::Target && options.classify);
@@ -81,10 +94,14 @@ impl Roles {
     ) -> Result<Plan> {
         let mut fields = Vec::with_capacity(self.columns.len());
         let mut guessed_empty = vec![false; source.names.len()];
-        let (mut row_names, mut dates, mut empty) = (Vec::new(), Vec::new(), Vec::new());
+        let [mut row_names, mut dates, mut empty, mut index] = [const { Vec::new() }; 4];
+        let targets = self.columns.iter().filter(|(_, role)| *role == Role::Target).count();
         for &(column, role) in &self.columns {
             let name = &source.names[column];
             let optional = role == Role::Feature && !self.named[column];
+            let declared = &source.declared[column];
+            let are_codes =
+                declared.kind == Type::Category || survey.are_codes(column) == Some(true);
             let kind = match survey.content(column) {
                 Content::Numbers { unit } if role == Role::Weight => {
                     Kind::Number { unit: unit.into() }
@@ -104,38 +121,47 @@ impl Roles {
                     dates.push(name);
                     continue;
                 }
+                Content::Numbers { .. } if are_codes && role == Role::Feature => {
+                    Kind::Text { guess: false }
+                }
                 Content::Nothing => Kind::Number { unit: String::new() },
                 Content::Numbers { unit } => Kind::Number { unit: unit.into() },
                 Content::Dates | Content::Words => Kind::Text { guess: !survey.complete },
             };
             if role == Role::Target && matches!(kind, Kind::Text { .. }) {
-                check_class_target(name, options)?;
+                check_class_target(name, targets, options)?;
             }
+            index.extend(Some(name).filter(|_| optional && declared.is_index));
             fields.push(Field { column, name: name.clone(), role, kind });
         }
-        let decimal =
-            options.format.decimal.map_or_else(|| survey.decimal(source), |d| Ok(Some(d)))?;
-        if decimal == Some(Decimal::Comma) && options.format.decimal.is_none() {
-            notices.push("read numbers with a decimal comma (--decimal)".into());
+        let decimals = survey.decimals(source, options.format.decimal)?;
+        if decimals.contains(&Some(Decimal::Comma)) && options.format.decimal.is_none() {
+            notices.push(
+                "read numbers with a decimal comma; if that is wrong, give --decimal .".into(),
+            );
         }
-        for (names, what) in [(row_names, "row names"), (dates, "dates")] {
-            if !names.is_empty() {
-                notices.push(format!("left out {what}: {} (--features)", listed(&names)));
-            }
+        let keep = "; to keep one, name it in --features";
+        for (names, what, remedy) in [
+            (row_names, "left out row names", keep),
+            (dates, "left out dates", keep),
+            (empty, "left out empty columns", ""),
+            (
+                index,
+                "took the index of a pandas frame as columns",
+                "; if it only names the rows, use --drop",
+            ),
+        ] {
+            notices.extend(about(what, &names, remedy));
         }
-        if !empty.is_empty() {
-            notices.push(format!("left out empty columns: {}", listed(&empty)));
-        }
-        let mut plan =
-            Plan::new(source.names.len(), fields, Gaps::new(&options.format.na), decimal);
+        let mut plan = Plan::new(source, fields, decimals);
         plan.guessed_empty = guessed_empty;
         (plan.missing, plan.log_target) = (options.missing, options.log_target);
         Ok(plan)
     }
 }
 
-fn check_class_target(name: &str, options: &Options) -> Result<()> {
-    if options.targets.len() > 1 {
+fn check_class_target(name: &str, targets: usize, options: &Options) -> Result<()> {
+    if targets > 1 {
         return Err(Error::column(name, "holds classes, so it must be the only target"));
     }
     if options.log_target {

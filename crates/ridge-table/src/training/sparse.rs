@@ -4,42 +4,63 @@ use std::collections::HashSet;
 
 use ridge_core::{Data, Sparse};
 
-use super::learn;
+use super::{Files, learn};
 use crate::cell::Gaps;
 use crate::encoding::{Column, Encoding};
-use crate::error::{Error, Result};
-use crate::options::{Options, Progress};
+use crate::error::{Error, Result, about};
+use crate::names::Names;
+use crate::options::{Missing, Options, Progress};
 use crate::parse::{Dropped, logarithm};
-use crate::source::svmlight::{Reader, feature_name};
-use crate::source::{Input, no_column};
+use crate::source::svmlight::{Reader, feature_name, is_gap};
 
 pub struct SparseRows {
     x: Sparse<'static>,
     y: Vec<f64>,
     pub lines: Vec<u64>,
+    pub nonzeros: usize,
 }
 
 /// The stored values of one feature.
-#[derive(Default)]
 struct Stored {
     count: usize,
+    missing: usize,
     sum: f64,
     min: f64,
     max: f64,
-    /// Its column in the matrix, if it is selected.
-    position: Option<u32>,
+    /// Its column in the matrix and its mean, if it is selected.
+    column: Option<(u32, f64)>,
+}
+
+impl Stored {
+    const NONE: Self = Stored {
+        count: 0,
+        missing: 0,
+        sum: 0.0,
+        min: f64::INFINITY,
+        max: f64::NEG_INFINITY,
+        column: None,
+    };
+
+    fn add(&mut self, value: f64) {
+        if value.is_nan() {
+            self.missing += 1;
+        } else {
+            (self.count, self.sum) = (self.count + 1, self.sum + value);
+            (self.min, self.max) = (self.min.min(value), self.max.max(value));
+        }
+    }
 }
 
 impl SparseRows {
     pub fn read(
-        input: &Input,
+        mut reader: Reader,
         options: &Options,
         progress: Progress<'_>,
         notices: &mut Vec<String>,
-    ) -> Result<(Self, Encoding)> {
+    ) -> Result<(Self, Encoding, Files)> {
         check(options)?;
         let target = options.targets.first().map_or("y", String::as_str);
-        let (mut reader, gaps) = (Reader::new(input)?, Gaps::new(&options.format.na));
+        let (mut files, gaps) = (Files::new(reader.paths()), Gaps::new(&options.format.na));
         let (mut starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
         let (mut y, mut lines, mut dropped) = (Vec::new(), Vec::new(), Dropped::default());
         let mut features = foldhash::HashMap::<u32, Stored>::default();
@@ -49,25 +70,37 @@ impl SparseRows {
                 dropped.no_target += 1;
                 continue;
             }
+            let mut entries = row.entries.iter().filter(|_| options.missing != Missing::Mean);
+            if let Some(&(index, value)) = entries.find(|entry| is_gap(entry.1, &gaps)) {
+                if options.missing == Missing::Error {
+                    let problem = "is missing; fill it, or use --missing mean or drop";
+                    return Err(row.refuse(
+                        &feature_name(index, target),
+                        &value.to_string(),
+                        problem,
+                    ));
+                }
+                dropped.no_feature += 1;
+                continue;
+            }
             let label = if options.log_target { logarithm(label) } else { Ok(label) };
-            y.push(label.map_err(|problem| Error::cell(row.line, target, row.label, problem))?);
+            y.push(label.map_err(|problem| row.refuse(target, row.label, problem))?);
+            files.note(row.part, lines.len());
             lines.push(row.line);
             for &(index, value) in row.entries {
-                let first = || Stored { min: value, max: value, ..Stored::default() };
-                let stored = features.entry(index).or_insert_with(first);
-                (stored.count, stored.sum) = (stored.count + 1, stored.sum + value);
-                (stored.min, stored.max) = (stored.min.min(value), stored.max.max(value));
+                let value = if is_gap(value, &gaps) { f64::NAN } else { value };
+                features.entry(index).or_insert(Stored::NONE).add(value);
                 indices.push(index);
                 values.push(value);
             }
             starts.push(indices.len());
             if y.len() % 1024 == 0 {
-                input.report(progress);
+                reader.report(progress);
             }
         }
         learn::report_dropped(dropped, y.len(), notices)?;
 
-        let columns = select(&mut features, y.len(), target, options)?;
+        let columns = select(&mut features, y.len(), target, options, notices)?;
         if target == "c1" {
             notices.push("took the label as c1, so index 1 is c2".into());
         }
@@ -79,8 +112,9 @@ impl SparseRows {
         let mut start = 0;
         for end in &mut starts[1..] {
             for k in std::mem::replace(&mut start, *end)..*end {
-                if let Some(position) = features[&indices[k]].position {
-                    (indices[kept], values[kept]) = (position, values[k]);
+                if let Some((position, mean)) = features[&indices[k]].column {
+                    (indices[kept], values[kept]) =
+                        (position, if values[k].is_nan() { mean } else { values[k] });
                     kept += 1;
                 }
             }
@@ -90,7 +124,8 @@ impl SparseRows {
         let x = x.map_err(|error| Error::damaged("svmlight", error))?.into_owned();
         let classes = if options.classify { classify(target, &mut y)? } else { Vec::new() };
         let encoding = learn::encoding(columns, vec![target.into()], classes, options)?;
-        Ok((SparseRows { x, y, lines }, encoding))
+        let nonzeros = values[..kept].iter().filter(|&&value| value != 0.0).count();
+        Ok((SparseRows { x, y, lines, nonzeros }, encoding, files))
     }
 
     pub fn data(&self) -> ridge_core::Result<Data<'_>> {
@@ -117,31 +152,46 @@ fn select(
     rows: usize,
     target: &str,
     options: &Options,
+    notices: &mut Vec<String>,
 ) -> Result<Vec<Column>> {
     let mut features: Vec<_> = features.iter_mut().collect();
     features.sort_unstable_by_key(|(index, _)| **index);
-    let names: Vec<_> = features.iter().map(|(index, _)| feature_name(**index, target)).collect();
-    let known: HashSet<_> = names.iter().collect();
-    for (option, given) in [("--features", &options.features), ("--drop", &options.drop)] {
-        if let Some(name) = given.iter().find(|name| !known.contains(name)) {
-            return Err(no_column(option, name, &names));
-        }
-    }
-    let [wanted, dropped] = [&options.features, &options.drop].map(HashSet::<&String>::from_iter);
-    let mut columns = Vec::new();
-    for ((_, stored), name) in features.into_iter().zip(names) {
-        if dropped.contains(&name) || !(wanted.is_empty() || wanted.contains(&name)) {
+    let names =
+        Names::new(features.iter().map(|(index, _)| feature_name(**index, target)).collect());
+    let listed =
+        |option, list| names.select(option, list, |_| true).map(HashSet::<usize>::from_iter);
+    let (wanted, dropped) =
+        (listed("--features", &options.features)?, listed("--drop", &options.drop)?);
+    let (mut columns, mut filled) = (Vec::new(), Vec::new());
+    for (j, ((_, stored), name)) in features.into_iter().zip(names.iter()).enumerate() {
+        let present = rows - stored.missing;
+        if present == 0 || dropped.contains(&j) || !(wanted.is_empty() || wanted.contains(&j)) {
             continue;
         }
         if !stored.sum.is_finite() {
-            return Err(Error::column(&name, "overflows; rescale it"));
+            return Err(Error::column(name, "overflows; rescale it"));
         }
-        stored.position = Some(columns.len() as u32);
-        let absent = if stored.count < rows { 0.0 } else { stored.min };
-        let (min, max) = (stored.min.min(absent), stored.max.max(absent));
-        let mean = (stored.sum / rows as f64).clamp(min, max);
-        columns.push(Column::Number { name, unit: String::new(), mean, min, max });
+        if stored.count < present {
+            (stored.min, stored.max) = (stored.min.min(0.0), stored.max.max(0.0));
+        }
+        let Stored { min, max, .. } = *stored;
+        let mean = (stored.sum / present as f64).clamp(min, max);
+        stored.column = Some((columns.len() as u32, mean));
+        filled.extend((stored.missing > 0).then_some(name));
+        columns.push(Column::Number {
+            name: name.clone(),
+            unit: String::new(),
+            mean,
+            min,
+            max,
+            degree: None,
+        });
     }
+    notices.extend(about(
+        "filled missing values with the mean",
+        &filled,
+        "; --missing has other rules",
+    ));
     Ok(columns)
 }
 

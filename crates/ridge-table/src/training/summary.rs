@@ -1,9 +1,10 @@
 //! What the kept rows hold, slot by slot, in memory that does not grow with them.
 
 use crate::cell::MISSING_LEVEL;
+use crate::error::counted;
 use crate::parse::{Block, Dropped, KEY_BITS, KeyMap, Kind, Level, Plan, Role, key};
 
-pub const MAX_LEVELS: usize = 10_000;
+const MAX_LEVELS: usize = 10_000;
 const MAX_LEVEL_BYTES: usize = 1 << 20;
 /// About the most that a [`Levels`] takes.
 pub const LEVELS_MEMORY: usize = 2 * MAX_LEVEL_BYTES;
@@ -42,6 +43,8 @@ pub struct Levels {
     bytes: usize,
     /// One key in 2^`thinning` is kept.
     thinning: u32,
+    /// The number of levels when a limit was passed.
+    passed_at: usize,
 }
 
 impl Levels {
@@ -60,6 +63,9 @@ impl Levels {
         self.seen.insert(key, level);
         let most = if self.thinning == 0 { MAX_LEVELS } else { SAMPLED_KEYS };
         if self.seen.len() > most || self.bytes > MAX_LEVEL_BYTES {
+            if self.thinning == 0 {
+                self.passed_at = self.seen.len();
+            }
             (self.thinning, self.bytes) = (self.thinning + 1, 0);
             self.seen.retain(|key, level| {
                 level.text = String::new();
@@ -70,7 +76,16 @@ impl Levels {
 
     /// Their number: an estimate, if they passed the limits.
     pub fn count(&self) -> usize {
-        self.seen.len() << self.thinning
+        (self.seen.len() << self.thinning).max(self.passed_at)
+    }
+
+    /// How many there are, in words that hold even past the limits.
+    pub fn described(&self) -> String {
+        match self.passed_at {
+            0 => counted(self.seen.len(), "level"),
+            1..=MAX_LEVELS => "levels of over 1 MiB of text in all".into(),
+            _ => format!("over {MAX_LEVELS} levels"),
+        }
     }
 
     /// The levels, by value if all are numbers and else by text, unless they passed the limits.

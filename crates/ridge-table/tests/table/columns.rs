@@ -97,3 +97,47 @@ fn roles() {
     assert!(refused(table, &with(|o| o.features = strings(&["y"])), &["--features"]).is_usage());
     refused("x,y\n1e200,1\n2,2\n", &with(|o| o.poly = Some(2)), &["\"x\"", "overflows"]);
 }
+
+#[test]
+fn whole_numbers_that_may_be_codes_are_pointed_out() {
+    let mut random = fastrand::Rng::with_seed(0);
+    type Draw = fn(&mut fastrand::Rng, u32) -> u32;
+    let columns: [(&str, Draw, bool); 10] = [
+        ("hr", |_, i| i % 24, true),
+        ("area", |r, _| 98_001 + 3 * r.u32(..70), true),
+        ("s", |r, _| r.u32(1..3000), true),
+        ("user_id", |r, _| r.u32(..100).pow(2) + r.u32(..99), true),
+        ("flag", |r, _| r.u32(..2), false),
+        ("age", |r, _| r.u32(18..90), false),
+        ("built", |r, _| r.u32(1900..2020), false),
+        ("price", |r, _| 500 * r.u32(20..200), false),
+        ("sqft", |r, _| r.u32(400..5000), false),
+        ("visits", |r, _| r.u32(..20) * r.u32(..20), false),
+    ];
+    let mut text = columns.map(|column| column.0).join(",") + ",y\n";
+    for i in 0..72_000 {
+        text.extend(columns.map(|column| format!("{},", column.1(&mut random, i))));
+        text += &format!("{}\n", i % 5);
+    }
+    let table = read(&text);
+    let notice =
+        table.table.notices().iter().find(|notice| notice.contains("--categorical")).unwrap();
+    for (name, _, is_code) in columns {
+        assert_eq!(notice.contains(&format!("{name:?}")), is_code, "{name} in {notice}");
+    }
+}
+
+#[test]
+fn a_constant_number_is_pointed_out() {
+    read(beside(&["1", "2", "3"])).noticed(&["constant", "\"z\""]);
+}
+
+#[test]
+fn a_column_of_few_values_gets_only_the_powers_that_they_tell_apart() {
+    let rows: String = (0..12).map(|i| format!("{},{},{i},{i}\n", i % 2, i % 3)).collect();
+    let text = format!("flag,dose,x,y\n{rows}");
+    let table = read_with(&text, &with(|o| o.poly = Some(3)));
+    assert_eq!(table.names, ["flag", "dose", "dose^2", "x", "x^2", "x^3"]);
+    assert_eq!(table.x[5], [1.0, 2.0, 4.0, 5.0, 25.0, 125.0]);
+    assert_scores_alike(file(&text).path(), &table);
+}

@@ -1,4 +1,4 @@
-//! Archives, pipes, workbooks, Parquet and svmlight. `fixtures/make.py` writes the binary files.
+//! Archives, pipes, and formats that are not read.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -6,12 +6,9 @@ use std::process::{Command, Stdio};
 use crate::layouts::{CLEAN, assert_is_clean};
 use crate::support::*;
 
-const WORKBOOK: &[u8] = include_bytes!("fixtures/houses.xlsx");
-const PARQUET: &[u8] = include_bytes!("fixtures/houses.parquet");
-
-fn gzip(text: &str) -> Vec<u8> {
+fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    encoder.write_all(text.as_bytes()).unwrap();
+    encoder.write_all(bytes.as_ref()).unwrap();
     encoder.finish().unwrap()
 }
 
@@ -19,7 +16,15 @@ fn gzip(text: &str) -> Vec<u8> {
 fn archives() {
     let (start, end) = CLEAN.split_at(10);
     let zstd = zstd::encode_all(CLEAN.as_bytes(), 1).unwrap();
-    for archive in [gzip(CLEAN), [gzip(start), gzip(end)].concat(), zstd] {
+    let bzip2 = |text: &str| {
+        let mut encoder = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+        encoder.write_all(text.as_bytes()).unwrap();
+        encoder.finish().unwrap()
+    };
+    assert_is_clean(&read([gzip(start), vec![0; 3], gzip(end), vec![0; 20_000]].concat()));
+    refused([gzip(CLEAN), b"more".into()].concat(), &target("y"), &["damaged"]);
+    let streams = [bzip2(start), bzip2(end)].concat();
+    for archive in [gzip(CLEAN), [gzip(start), gzip(end)].concat(), zstd, bzip2(CLEAN), streams] {
         assert_is_clean(&read(&archive));
         refused(&archive[..archive.len() - 12], &target("y"), &["cut-off"]);
     }
@@ -40,52 +45,29 @@ fn standard_input() {
 }
 
 #[test]
-fn a_workbook_is_read_from_the_sheet_with_the_target() {
-    let table = read(WORKBOOK);
-    assert_is_clean(&table);
-    table.noticed(&["\"Houses\"", "--sheet"]);
-    table.noticed(&["dates", "\"sold\""]);
-    assert_eq!(table.table.line(0).unwrap(), 4);
-    assert_scores_alike(file(WORKBOOK).path(), &table);
-    let absent = with(|o| o.format.sheet = Some("House".into()));
-    assert!(refused(WORKBOOK, &absent, &["did you mean \"Houses\""]).is_usage());
-}
-
-#[test]
-fn stored_numbers_ignore_the_decimal_mark_of_text_cells() {
-    let table = read_with(WORKBOOK, &with(|o| o.format.sheet = Some("3".into())));
-    assert_eq!((table.column("x"), table.y), (vec![1.234, 5.678], vec![12.5, 0.5]));
-}
-
-#[test]
-fn parquet() {
-    refused(PARQUET, &target("y"), &["\"tags\"", "nested", "--drop"]);
-    let table = read_with(PARQUET, &with(|o| o.drop = strings(&["tags"])));
-    assert_is_clean(&table);
-    table.noticed(&["dates", "\"sold\""]);
-    table.noticed(&["row names"]);
-    assert_scores_alike(file(PARQUET).path(), &table);
-}
-
-#[test]
-fn cut_off_files_are_errors() {
-    refused(&WORKBOOK[..WORKBOOK.len() / 2], &target("y"), &["xlsx"]);
-    refused(&PARQUET[..PARQUET.len() / 2], &target("y"), &["Parquet"]);
-}
-
-#[test]
-fn svmlight() {
-    let text = "# comment\n1.5 qid:1 3:2 1:1 3:0.5 # note\r\n-1\n2 4000000000:7\n";
-    let table = read(text);
-    assert_eq!(table.names, ["c1", "c3", "c4000000000"]);
-    assert_eq!(table.x, [[1.0, 2.5, 0.0], [0.0; 3], [0.0, 0.0, 7.0]]);
-    assert_eq!(table.y, [1.5, -1.0, 2.0]);
-    assert_scores_alike(file(text).path(), &table);
-    assert_eq!(predict("0 2:9 3:1\n", &table).unwrap().x, [[0.0, 1.0, 0.0]]);
-    let label_first = read_with(text, &target("c1"));
-    assert_eq!(label_first.names[..2], ["c2", "c4"]);
-    assert_scores_alike(file(text).path(), &label_first);
-    for entry in ["-1:2", "5000000000:1", "2:nan", "7"] {
-        refused(format!("1 1:1\n2 {entry}\n"), &target("y"), &["line 2", entry]);
+fn other_formats_are_refused_by_name() {
+    let arff = format!("{}\n@RELATION iris\n@DATA\n1,2\n", "% a comment\n".repeat(900));
+    let tar = [&b"t.csv"[..], &[0; 252], b"ustar\0"].concat();
+    let files: [(&[u8], &str); 14] = [
+        (arff.as_bytes(), "ARFF"),
+        (b"[\n  {\"x\": 1, \"y\": 2}\n]", "JSON"),
+        (b"{\"x\":1,\"y\":2}\n{\"x\":2,\"y\":3}\n", "JSON"),
+        (b"<!DOCTYPE html>\n<html>", "HTML"),
+        (b"%%MatrixMarket matrix coordinate real general\n", "Matrix Market"),
+        (b"ARROW1\0\0", "Feather"),
+        (b"\x89HDF\r\n", "HDF5"),
+        (b"\x93NUMPY\x01", "NumPy"),
+        (b"\x80\x05\x95", "pickle"),
+        (&gzip(b"X\n\0\0\0\x03"), "RDS"),
+        (b"<stata_dta><header>", "Stata"),
+        (b"SQLite format 3\0", "SQLite"),
+        (b"\xfd7zXZ\0", "xz"),
+        (&gzip(tar), "tar"),
+    ];
+    for (bytes, name) in files {
+        refused(bytes, &target("y"), &[name, "save it as CSV"]);
+    }
+    for name in ["ORCID", "CDF", "BZh9", "PAR1", "[x]", "{x}", "% change", "Obj"] {
+        assert_eq!(read(format!("{name},y\n1,2\n3,4\n")).names, [name]);
     }
 }

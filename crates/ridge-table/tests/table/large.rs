@@ -51,7 +51,9 @@ fn twenty_thousand_columns() {
 #[test]
 fn limits_are_refused_by_name() {
     let y = target("y");
-    refused(long(|i| format!("k{}", i % 30_000)), &y, &["\"x\"", "levels", "--drop"]);
+    refused(long(|i| format!("k{}", i % 30_000)), &y, &["\"x\"", "over 10000 levels", "--drop"]);
+    refused(long(|i| format!("k{}", i % 10_001)), &y, &["over 10000 levels"]);
+    refused(long(|i| format!("k{:0200}", i % 6000)), &y, &["1 MiB"]);
     refused(vec![b'a'; 33 << 20], &y, &["line 1", "32 MiB"]);
     refused(format!("x,y\n{}1\n", ",".repeat(2_000_000)), &y, &["2000000 columns"]);
     assert!(refused("x,y\n1,2\n", &with(|o| o.poly = Some(101)), &["--poly"]).is_usage());

@@ -17,6 +17,7 @@ fn amounts_are_numbers() {
         (["12kg", "3.5kg", "4 kg"], [12.0, 3.5, 4.0]),
         (["85 m2", "90 m2", "60.5 m2"], [85.0, 90.0, 60.5]),
         (["36 months", "60 months", "36 months"], [36.0, 60.0, 36.0]),
+        (["1 year", "2 years", "9 years"], [1.0, 2.0, 9.0]),
         (["+1.", ".5", "1E-3"], [1.0, 0.5, 0.001]),
     ] {
         let table = read(lone(&cells));
@@ -33,10 +34,31 @@ fn mixed_amounts_are_refused_by_name() {
         ["5 kg", "300 g", "2 kg"],
         ["$5", "€6", "$7"],
         ["12%", "15", "20%"],
+        ["3.9k", "302", "1.2k"],
+        ["302", "900", "3.9K"],
+        ["1.2 million", "850000", "2 million"],
+        ["3.9k views", "302 views", "1.2k views"],
+        ["5.5 Lakh", "85000", "7 Lakh"],
         ["1.5", "2.5", "3,5"],
     ] {
         refused(lone(&cells), &target("y"), &["column \"x\"", "line"]);
     }
+}
+
+#[test]
+fn a_second_unit_is_refused_wherever_it_stands() {
+    for (values, odd) in [(30, 40..41), (30, 0..1), (3, 9..10), (30, 0..30)] {
+        let cell =
+            |i| format!("{}.5 {}", i % values, if odd.contains(&i) { "km/kg" } else { "kmpl" });
+        refused(lone(&Vec::from_iter((0..70).map(cell))), &target("y"), &["km/kg", "unit"]);
+    }
+}
+
+#[test]
+fn a_new_table_cannot_add_or_drop_a_multiplier() {
+    says(predict("x\n3.9k\n", &read(lone(&["300", "5000"]))), &["3.9k", "unit"]);
+    says(predict("x\n3900\n", &read(lone(&["1k", "5k"]))), &["3900", "unit", "\"k\""]);
+    assert_eq!(predict("x\n4\n", &read(lone(&["1 kg", "5 kg"]))).unwrap().x, [[4.0]]);
 }
 
 #[test]
@@ -45,6 +67,8 @@ fn names_with_digits_are_levels() {
         ["4WD", "2WD", "4WD"],
         ["1Story", "2Story", "1Story"],
         ["A", "B", "7"],
+        ["6 months", "1 year", "2 years"],
+        ["1B", "2B", "1B"],
         ["$60K - $80K", "$80K - $120K", "$120K +"],
     ] {
         assert!(read(lone(&cells)).names[0].starts_with("x="), "{cells:?}");
@@ -117,6 +141,11 @@ fn a_frequent_far_value_is_pointed_out() {
 fn a_row_of_totals_is_refused() {
     let table = "n,x,y\na,10,5.5\nb,20,1\na,30,2\nTotal,60,8.5\n";
     refused(table, &target("y"), &["line 5", "totals"]);
+    refused("x,y\n10,1.5\n20,3\n30,4.5\n60,9\n", &target("y"), &["line 5", "totals"]);
+    for rows in [13, 40] {
+        let doubling: String = (0..rows).map(|k| format!("{0},{0}\n", 1_u64 << k)).collect();
+        assert_eq!(read(format!("x,y\n{doubling}")).y.len(), rows);
+    }
 }
 
 #[test]

@@ -48,3 +48,15 @@ fn an_encoding_round_trips_and_is_checked() {
         assert!(serde_json::from_str::<Encoding>(&stored.replace(sound, damaged)).is_err());
     }
 }
+
+#[test]
+fn a_row_of_empty_cells_is_a_row() {
+    let model = read("x,z,y\n1,2,1\n3,6,2\n");
+    let firsts =
+        |text: &str| Vec::from_iter(predict(text, &model).unwrap().x.iter().map(|row| row[0]));
+    assert_eq!(firsts("x,z\n,\n1,1\n,\n,\n\n3,9\n,\n"), [2.0, 1.0, 2.0, 2.0, 3.0, 2.0]);
+    assert_eq!(firsts("x;z\r\n1;1\r\n\"\";\"\"\r\n3;9"), [1.0, 2.0, 3.0]);
+    let run = ",\r\n".repeat(300_000);
+    assert_eq!(firsts(&format!("x,z\r\n1,1\r\n{run}")), [1.0], "a sheet's unused rows");
+    assert_eq!(firsts(&format!("x,z\r\n1,1\r\n{run}3,9\r\n")).len(), 300_002);
+}

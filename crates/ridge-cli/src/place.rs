@@ -1,0 +1,32 @@
+//! Where a row came from.
+
+use std::fmt;
+use std::path::Path;
+
+use ridge_table::Training;
+use serde::Serialize;
+
+/// A line, and its file if the table has several.
+#[derive(Serialize)]
+pub struct Place {
+    pub line: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+}
+
+impl Place {
+    pub fn new(line: u64, file: Option<&Path>) -> Self {
+        Place { line, file: file.map(|file| file.display().to_string()) }
+    }
+
+    pub fn of_row(table: &Training, row: usize) -> anyhow::Result<Self> {
+        Ok(Place::new(table.line(row)?, table.file(row)))
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}", self.line)?;
+        self.file.iter().try_for_each(|file| write!(out, " of {file}"))
+    }
+}

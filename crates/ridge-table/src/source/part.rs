@@ -1,0 +1,240 @@
+//! One file of a table: its format, its columns, and where they lie among the table's.
+
+use std::collections::{HashMap, HashSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+
+use super::{
+    Chunk, Declared, Input, Visitor, delimited, files, layout, parquet, svmlight, workbook,
+};
+use crate::cell::Gaps;
+use crate::error::{Error, Result};
+use crate::names::{Expected, Names};
+use crate::options::{Decimal, Format};
+
+pub enum Kind {
+    Text(delimited::Layout),
+    Parquet,
+    Svmlight,
+}
+
+pub struct Part {
+    pub path: PathBuf,
+    pub input: Input,
+    pub kind: Kind,
+    /// The cells that its folders add to each row, by column.
+    constants: Vec<(usize, String)>,
+    /// For each of its columns, that of the table, unless they are the same.
+    order: Option<Vec<usize>>,
+}
+
+/// The names of some columns, and what their file declares of them.
+pub struct Columns {
+    /// As written: a name may be empty.
+    pub header: Vec<String>,
+    /// The names by which they are asked for.
+    pub names: Names,
+    pub declared: Vec<Declared>,
+}
+
+/// A reading of one file.
+pub enum Chunks {
+    Text(delimited::Chunks),
+    Parquet(Box<parquet::Chunks>),
+}
+
+/// The decoders of binary formats panic on some damaged files.
+fn guarded<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(decode))
+        .unwrap_or_else(|_| Err(Error::Table("is damaged; export it again".into())))
+}
+
+impl Part {
+    pub fn open(
+        file: &files::File,
+        format: &Format,
+        expected: &Expected,
+        notices: &mut Vec<String>,
+    ) -> Result<(Self, Columns)> {
+        let mut input = Input::open(&file.path)?;
+        let (kind, mut columns) = detect(&mut input, format.clone(), expected, notices)?;
+        let mut constants = Vec::new();
+        for (name, value) in &file.constants {
+            // Some writers keep the column in the file as well.
+            if columns.iter().all(|(own, _)| own != name) {
+                constants.push((columns.len(), value.clone()));
+                columns.push((name.clone(), Declared::default()));
+            }
+        }
+        let (header, declared): (Vec<_>, _) = columns.into_iter().unzip();
+        let part = Part { path: file.path.clone(), input, kind, constants, order: None };
+        Ok((part, Columns { names: names(&header)?, header, declared }))
+    }
+
+    /// Matches its `own` columns by name with those of the `table`, which `first` began.
+    pub fn join(&mut self, own: Columns, table: &mut Columns, first: &Part) -> Result<()> {
+        let first = first.path.display();
+        let rule = "the files of one table need the same columns";
+        if matches!(self.kind, Kind::Svmlight) != table.names.is_empty() {
+            return Err(Error::Table(format!("is not in the format of {first}, and {rule}")));
+        }
+        let mut order = Vec::new();
+        for (name, declared) in own.names.iter().zip(own.declared) {
+            let extra = || Error::column(name, format!("is not in {first}; {rule}"));
+            let column = table.names.position(name).ok_or_else(extra)?;
+            let fault = declared.fault.map(|fault| format!("of {} {fault}", self.path.display()));
+            table.declared[column].fault = table.declared[column].fault.take().or(fault);
+            order.push(column);
+        }
+        let found: HashSet<_> = order.iter().collect();
+        if let Some(lost) = (0..table.names.len()).find(|column| !found.contains(column)) {
+            return Err(Error::column(
+                &table.names[lost],
+                format!("of {first} is missing; {rule}"),
+            ));
+        }
+        if found.len() < order.len() {
+            return Err(Error::Table(format!("has more columns than {first}; {rule}")));
+        }
+        self.order = Some(order).filter(|order| !order.is_sorted());
+        Ok(())
+    }
+
+    fn place(&self, column: usize) -> usize {
+        self.order.as_ref().map_or(column, |order| order[column])
+    }
+
+    /// Starts a reading. Cells of the table's columns that are not `wanted` may be skipped.
+    pub fn chunks(&self, wanted: &[bool], gaps: &Gaps) -> Result<Chunks> {
+        if let Kind::Text(layout) = &self.kind {
+            return delimited::Chunks::new(self.input.text()?, layout).map(Chunks::Text);
+        }
+        let wanted = Vec::from_iter((0..wanted.len()).map(|column| wanted[self.place(column)]));
+        let chunks = guarded(|| parquet::Chunks::new(&self.input, &wanted, gaps.clone()))?;
+        Ok(Chunks::Parquet(Box::new(chunks)))
+    }
+
+    pub fn visit(&self, chunk: &Chunk, visitor: &mut impl Visitor) -> Result<()> {
+        fn visit(kind: &Kind, chunk: &Chunk, visitor: &mut impl Visitor) -> Result<()> {
+            match kind {
+                Kind::Text(layout) => chunk.text.visit(layout, visitor),
+                _ => chunk.parquet.visit(visitor),
+            }
+        }
+        if self.order.is_none() && self.constants.is_empty() {
+            visit(&self.kind, chunk, visitor)
+        } else {
+            visit(&self.kind, chunk, &mut Placed { part: self, visitor })
+        }
+    }
+}
+
+impl Chunks {
+    /// Refills `chunk`, unless the file has ended.
+    pub fn next(&mut self, chunk: &mut Chunk) -> Result<bool> {
+        match self {
+            Chunks::Text(chunks) => chunks.next(&mut chunk.text),
+            Chunks::Parquet(chunks) => guarded(|| chunks.next(&mut chunk.parquet)),
+        }
+    }
+
+    /// How much has been read of a file of that size.
+    pub fn position(&self, size: u64) -> u64 {
+        match self {
+            Chunks::Text(chunks) => chunks.text.position(),
+            Chunks::Parquet(chunks) => (chunks.share() * size as f64) as u64,
+        }
+    }
+}
+
+/// Finds the format and the columns. A workbook is replaced by the text of its sheet.
+fn detect(
+    input: &mut Input,
+    mut format: Format,
+    expected: &Expected,
+    notices: &mut Vec<String>,
+) -> Result<(Kind, Vec<(String, Declared)>)> {
+    let magic = input.magic()?;
+    let is_workbook = workbook::recognises(&magic);
+    if format.sheet.is_some() && !is_workbook {
+        return Err(Error::Usage("--sheet is for workbooks, and this is not one".into()));
+    }
+    if parquet::recognises(input, &magic)? {
+        return Ok((Kind::Parquet, guarded(|| parquet::columns(input))?));
+    }
+    let mut uncalculated = Vec::new();
+    if is_workbook {
+        let sheet = format.sheet.as_deref();
+        (*input, uncalculated) = guarded(|| workbook::to_text(input, sheet, expected, notices))?;
+        format.separator = Some(workbook::SEPARATOR);
+    }
+    let head = input.head()?;
+    if format.separator.is_none() && svmlight::recognises(&head) {
+        return Ok((Kind::Svmlight, Vec::new()));
+    }
+    let (layout, header) = layout::detect(&head, is_workbook, &format, expected, notices)?;
+    let mut columns = Vec::from_iter(header.into_iter().map(|name| (name, Declared::default())));
+    for (column, line) in uncalculated.into_iter().filter(|&(_, line)| line >= layout.start.1) {
+        if let Some((_, declared)) = columns.get_mut(column) {
+            declared.fault = Some(format!(
+                "has a formula that was never calculated, on line {line}; \
+                 open the workbook in a spreadsheet, recalculate it and save it"
+            ));
+        }
+    }
+    Ok((Kind::Text(layout), columns))
+}
+
+/// The header, with a name for each column that has none.
+fn names(header: &[String]) -> Result<Names> {
+    let mut taken = HashMap::with_capacity(header.len());
+    for (j, name) in header.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
+        if let Some(first) = taken.insert(name, j) {
+            let places = format!("columns {} and {}", first + 1, j + 1);
+            let problem = format!("is a duplicate ({places}); rename one, or give --no-header");
+            return Err(Error::column(name, problem));
+        }
+    }
+    let mut names = header.to_vec();
+    for (j, name) in names.iter_mut().enumerate().filter(|(_, name)| name.is_empty()) {
+        *name = layout::numbered(j);
+        while taken.contains_key(name) {
+            name.push('_');
+        }
+    }
+    Ok(Names::new(names))
+}
+
+/// Hands a part's cells on as those of the table's columns.
+struct Placed<'a, V> {
+    part: &'a Part,
+    visitor: &'a mut V,
+}
+
+impl<V: Visitor> Visitor for Placed<'_, V> {
+    fn decimal(&self) -> Option<Decimal> {
+        self.visitor.decimal()
+    }
+
+    fn takes_number(&self, column: usize) -> bool {
+        self.visitor.takes_number(self.part.place(column))
+    }
+
+    fn number(&mut self, column: usize, value: f64) {
+        self.visitor.number(self.part.place(column), value);
+    }
+
+    fn start_row(&mut self, line: u64) {
+        self.visitor.start_row(line);
+    }
+
+    fn text(&mut self, column: usize, bytes: &[u8]) -> Result<()> {
+        self.visitor.text(self.part.place(column), bytes)
+    }
+
+    fn end_row(&mut self) -> Result<()> {
+        let mut constants = self.part.constants.iter();
+        constants.try_for_each(|(column, value)| self.text(*column, value.as_bytes()))?;
+        self.visitor.end_row()
+    }
+}
