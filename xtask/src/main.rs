@@ -13,6 +13,7 @@ use xshell::Shell;
 
 const HELP: &str = "\
 cargo xtask test [rust|python]  the tests; set RIDGE_REFERENCE_DATA to add the reference tests
+cargo xtask test oldest         the Python tests, on the oldest libraries that pyproject.toml allows
 cargo xtask lint                rustfmt, clippy, rustdoc, each backend alone, ruff and mypy
 cargo xtask dist                the command, the Rust source and the wheel, in target/dist
 cargo xtask bench [FILTER]      backends and solvers against each other
@@ -33,6 +34,7 @@ fn main() -> Result<()> {
         ["test"] => test::rust(&sh).and_then(|()| test::python(&sh)),
         ["test", "rust"] => test::rust(&sh),
         ["test", "python"] => test::python(&sh),
+        ["test", "oldest"] => test::oldest(&sh),
         ["lint"] => lint::run(&sh),
         ["dist"] => dist::run(&sh),
         [] | [.., "help" | "--help" | "-h"] => {

@@ -19,8 +19,15 @@ pub fn rust(sh: &Shell) -> Result<()> {
 }
 
 pub fn python(sh: &Shell) -> Result<()> {
-    let (data, venv) = (reference_data()?, Venv::for_tests(sh)?);
-    let _directory = sh.push_dir(PACKAGE);
+    pytest(sh, &Venv::for_tests(sh)?)
+}
+
+pub fn oldest(sh: &Shell) -> Result<()> {
+    pytest(sh, &Venv::oldest(sh)?)
+}
+
+fn pytest(sh: &Shell, venv: &Venv<'_>) -> Result<()> {
+    let (data, _directory) = (reference_data()?, sh.push_dir(PACKAGE));
     venv.module("maturin").args(["develop", "--profile", "dev"]).run()?;
     Ok(venv.module("pytest").envs(data).run()?)
 }

@@ -27,9 +27,27 @@ impl<'a> Venv<'a> {
         Self::with(sh, "test", &["test"], "")
     }
 
+    /// An environment for the tests, with each of the package's requirements at its lower bound.
+    pub fn oldest(sh: &'a Shell) -> Result<Self> {
+        // A polars of the same age, as older scikit-learn cannot read the names of a new one.
+        let tools = "mpmath\npolars==1.30.0\npytest\npyspark[connect]";
+        Self::create(sh, "oldest", &["dask", "spark"], |own| {
+            format!("{}\n{tools}", own.replace(">=", "=="))
+        })
+    }
+
     /// An environment with the package's `extras` and `more` requirements, but not the package.
-    /// pip runs only when those have changed.
     pub fn with(sh: &'a Shell, name: &str, extras: &[&str], more: &str) -> Result<Self> {
+        Self::create(sh, name, extras, |own| format!("{own}\n{more}"))
+    }
+
+    /// `complete` turns the package's requirements into all. pip runs only when those have changed.
+    fn create(
+        sh: &'a Shell,
+        name: &str,
+        extras: &[&str],
+        complete: impl Fn(&str) -> String,
+    ) -> Result<Self> {
         let venv = Venv { sh, root: crate::target_dir(sh).join("venv").join(name) };
         let (root, _directory) = (&venv.root, sh.push_dir(PACKAGE));
         if !venv.interpreter().exists() {
@@ -38,7 +56,7 @@ impl<'a> Venv<'a> {
             created.context("this needs Python 3.11 or later; set PYTHON to choose one")?;
         }
         let wanted = venv.python().args(["-c", LIST_REQUIREMENTS]).args(extras).read()?;
-        let wanted = format!("{wanted}\n{more}");
+        let wanted = complete(&wanted);
         let (pending, installed) = (root.join("wanted.txt"), root.join("installed.txt"));
         if sh.read_file(&installed).ok().as_ref() != Some(&wanted) {
             sh.write_file(&pending, wanted)?;

@@ -5,6 +5,7 @@
 mod arrays;
 mod convert;
 mod data;
+mod fingerprint;
 mod labels;
 mod plan;
 mod results;
@@ -16,6 +17,8 @@ mod _native {
     use crate::convert::NotConvergedError;
     #[pymodule_export]
     use crate::data::{row_weights, targets};
+    #[pymodule_export]
+    use crate::fingerprint::fingerprint;
     #[pymodule_export]
     use crate::labels::factorize;
     #[pymodule_export]

@@ -19,6 +19,8 @@ use crate::threads;
 /// About how many penalties the automatic grid has.
 const AUTO_GRID: usize = 100;
 
+/// The losses of each fold that has rows. Leave-one-out has one entry.
+type FoldLosses = Vec<Option<Losses>>;
 type Indices<'py> = PyReadonlyArray1<'py, isize>;
 /// A gamma prior's shape and rate, and the first guess.
 type Prior = (f64, f64, Option<f64>);
@@ -247,34 +249,43 @@ impl Plan {
         })
     }
 
-    /// The leave-one-out losses of `data`, which is part of the rows in `accumulated`.
+    /// The held-out losses of `data`, which is part of the rows in `accumulated`: for each of its
+    /// `folds`, or else by leave-one-out.
     fn losses(
         &self,
         py: Python<'_>,
         accumulated: &[u8],
         alphas: Vec<f64>,
         data: Data<'_>,
+        folds: Option<PyReadonlyArray1<'_, u32>>,
     ) -> PyResult<Vec<u8>> {
-        let table = data.table()?;
+        let (table, folds) = (data.table()?, folds.as_ref().map(|f| f.as_slice()).transpose()?);
         self.run(py, table.work(alphas.len()) + accumulator_work(accumulated), |ridge| {
-            let total = total(accumulated)?;
-            to_bytes(&table.batch(|rows| ridge.leave_one_out_losses(&total, &alphas, rows))?)
+            to_bytes(&table.batch(|rows| match folds {
+                Some(folds) => ridge.fold_losses(&accumulators(accumulated)?, &alphas, rows, folds),
+                None => Ok(vec![Some(ridge.leave_one_out_losses(
+                    &total(accumulated)?,
+                    &alphas,
+                    rows,
+                )?)]),
+            })?)
         })
     }
 
     /// Chooses α from the merged `losses` that `second_pass` returns for a grid.
-    fn fit_leave_one_out(
-        &self,
-        accumulated: &[u8],
-        second_pass: Bound<'_, PyAny>,
-    ) -> PyResult<Fit> {
-        let losses = |alphas: &[f64]| {
+    fn fit_in_passes(&self, accumulated: &[u8], second_pass: Bound<'_, PyAny>) -> PyResult<Fit> {
+        let losses = |alphas: &[f64]| -> ridge::Result<FoldLosses> {
             let bytes = second_pass.call1((alphas,)).and_then(|bytes| bytes.extract::<Vec<u8>>());
             from_bytes(&bytes.map_err(|raised| Error::Other(raised.into()))?, "losses")
         };
         // It stays on the caller's thread, to which Spark ties its session and job group.
         let ridge = self.ridge.clone().threads(1);
-        let analysis = total(accumulated).and_then(|all| ridge.analyze_leave_one_out(&all, losses));
+        let analysis = accumulators(accumulated).and_then(|parts| match &parts[..] {
+            [all] => ridge.analyze_leave_one_out(all, |alphas| {
+                losses(alphas)?.pop().flatten().ok_or(Error::NoScore)
+            }),
+            folds => ridge.analyze_folds(folds, losses),
+        });
         Fit::new(second_pass.py(), analysis.map_err(exception)?.into_model())
     }
 }
@@ -299,9 +310,16 @@ fn total(bytes: &[u8]) -> ridge::Result<Accumulator> {
 #[pyfunction]
 pub fn merge_losses(left: &[u8], right: &[u8]) -> PyResult<Vec<u8>> {
     let merged = || {
-        let mut losses: Losses = from_bytes(left, "losses")?;
-        losses.merge(&from_bytes(right, "losses")?)?;
-        to_bytes(&losses)
+        let (mut totals, parts): (FoldLosses, FoldLosses) =
+            (from_bytes(left, "losses")?, from_bytes(right, "losses")?);
+        for (total, part) in totals.iter_mut().zip(parts) {
+            match (total.as_mut(), part) {
+                (Some(total), Some(part)) => total.merge(&part)?,
+                (None, part) => *total = part,
+                _ => {}
+            }
+        }
+        to_bytes(&totals)
     };
     merged().map_err(exception)
 }

@@ -1,9 +1,12 @@
 """Data and comparisons that the tests share."""
 
 import numpy as np
+import sklearn
 from numpy.testing import assert_allclose
 
 MSE = "neg_mean_squared_error"
+IS_REFERENCE = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
+"""Whether scikit-learn is as new as the release that the estimators follow."""
 
 
 def regression(rows, features, targets=None, seed=0, noise=1.0):

@@ -4,10 +4,17 @@ from itertools import product
 
 import numpy as np
 import pytest
-from common import MSE, assert_close, assert_same, classification, regression
+from common import IS_REFERENCE, MSE, assert_close, assert_same, classification, regression
 from scipy import optimize
 from sklearn import linear_model
-from sklearn.model_selection import KFold, ShuffleSplit, TimeSeriesSplit
+from sklearn.metrics import f1_score, make_scorer
+from sklearn.model_selection import (
+    KFold,
+    LeaveOneOut,
+    ShuffleSplit,
+    TimeSeriesSplit,
+    cross_val_predict,
+)
 
 import ridge_rs
 
@@ -125,6 +132,15 @@ def test_classifier_scorers_under_leave_one_out(scoring):
     compare("RidgeClassifierCV", X, y, w, "alpha_", "best_score_", alphas=ALPHAS, scoring=scoring)
 
 
+@pytest.mark.parametrize(("names", "positive"), [([1, 2], 1), (["ham", "spam"], "spam")])
+def test_a_scorer_sees_the_labels_under_leave_one_out(names, positive):
+    X, letters, _ = classification(30, 3, 2)
+    y = np.where(letters == "b", *names)
+    refits = cross_val_predict(linear_model.RidgeClassifier(), X, y, cv=LeaveOneOut())
+    model = ridge_rs.RidgeClassifierCV([1.0], scoring=make_scorer(f1_score, pos_label=positive))
+    assert model.fit(X, y).best_score_ == pytest.approx(f1_score(y, refits, pos_label=positive))
+
+
 def test_multilabel():
     X, y, w = regression(45, 6, 3)
     y = (y > np.median(y, axis=0)).astype(int)
@@ -150,9 +166,12 @@ def test_bayesian_ridge(shape, priors):
         pair = compare(
             "BayesianRidge", X, y, weights, *attributes, compute_score=True, **parameters, **priors
         )
-        assert_close(*(model.predict(X + 1, return_std=True)[1] for model in pair), 1e-8)
+        # Older releases did not centre X for the spread.
+        if IS_REFERENCE or not intercept:
+            assert_close(*(model.predict(X + 1, return_std=True)[1] for model in pair), 1e-8)
 
 
+@pytest.mark.skipif(not IS_REFERENCE, reason="older releases widen float32 in RidgeCV")
 @pytest.mark.parametrize("name", ["Ridge", "RidgeCV", "RidgeClassifier", "BayesianRidge"])
 @pytest.mark.parametrize("dtype", [np.float32, np.int32])
 def test_dtypes(name, dtype):

@@ -23,7 +23,7 @@ def test_partial_fit_goes_on_from_fit_and_from_a_pickle():
     with pytest.raises(ValueError, match="NaN"):
         model.partial_fit(X * np.nan, y)
     model.partial_fit(X[25:], y[25:], w[25:])
-    assert_same(model, linear_model.Ridge([1, 5]).fit(X, y, w))
+    assert_same(model, linear_model.Ridge(np.array([1, 5])).fit(X, y, w))
 
 
 def test_partial_fit_never_drops_or_mistakes_earlier_rows():
@@ -81,7 +81,7 @@ def test_path_shapes():
 def test_summary():
     X, y, _ = regression(15, 3)
     model = Ridge(5).fit(pd.DataFrame(X, columns=["a", "b\x1b[2J", "c"]), y)
-    summary, values = model.summary(), np.linalg.svdvals(X - X.mean(0)) ** 2
+    summary, values = model.summary(), np.linalg.svd(X - X.mean(0), compute_uv=False) ** 2
     assert_close(summary.df, [np.sum(values / (values + 5))])
     assert_close(summary.held_out_rmse, [np.sqrt(np.mean(reference.held_out(X, y, 5) ** 2))])
     assert_close(summary.train_r2, [linear_model.Ridge(5).fit(X, y).score(X, y)])

@@ -146,7 +146,7 @@ def test_negative_weight_and_damaged_sparse_matrix():
 
 
 def test_large_sparse_data_iterates_to_the_tolerance():
-    X = sparse.random_array((6000, 4500), density=0.002, format="csr", rng=0)
+    X = sparse.random_array((6000, 4500), density=0.002, format="csr", random_state=0)
     y = np.random.default_rng(0).normal(size=6000)
     expected = linear_model.Ridge(tol=1e-13).fit(X, y)
     tight, loose = Ridge().fit(X, y), Ridge(tol=1e-3).fit(X, y)

@@ -1,12 +1,16 @@
 //! Fitting rows that arrive in batches, or lie on different machines.
 
+use std::sync::Arc;
+
 use super::{Analysis, Ridge, Rule};
 use crate::cause::Missing;
 use crate::data::Rows;
 use crate::design::Source;
 use crate::error::{Error, Result, same_size};
-use crate::score::{Losses, Request};
-use crate::select::{self, Criterion, Curve, Grid, Validation};
+use crate::objective::Case;
+use crate::score::{Losses, Request, score_solutions};
+use crate::select::{self, Criterion, Curve, Folds, Grid, Validation};
+use crate::solve::Problem;
 use crate::summary::{Accumulator, Depth, Moments};
 
 impl<B> Ridge<B> {
@@ -43,10 +47,7 @@ impl<B> Ridge<B> {
     /// Fits the rows of all the `parts`. Under [`Criterion::KFold`] the parts are the folds,
     /// and for [`Folds::forward`](crate::Folds::forward) the blocks, in order.
     pub fn analyze_accumulated(&self, parts: &[Accumulator]) -> Result<Analysis<'static>> {
-        let first = parts.first().ok_or(Error::Empty { what: Missing::Rows })?;
-        parts.iter().try_for_each(|part| first.check_matches(part.features(), part.targets()))?;
-        let total = Moments::merged(&self.settings.context, parts.iter().map(|part| &part.0))?;
-        let problem = self.settings.summarised(total)?;
+        let problem = self.problem_of(parts.iter())?;
         let rule = self.settings.checked_rule(problem.shape(), false)?;
         let validation = match &rule {
             Rule::Select(Criterion::KFold(folds)) => Some(Validation::from_moments(
@@ -94,5 +95,68 @@ impl<B> Ridge<B> {
                 Ok(Curve::from_rows(problem.summary(), request, &losses))
             })?;
         settings.solve_chosen(problem, selection, None)
+    }
+
+    /// The held-out losses of `rows`, which are some of those in `folds`, at each α: for each fold,
+    /// unless none of `rows` is in it. Accuracy and the absolute error need this second pass.
+    pub fn fold_losses(
+        &self,
+        folds: &[Accumulator],
+        alphas: &[f64],
+        rows: &dyn Rows,
+        fold_of_row: &[u32],
+    ) -> Result<Vec<Option<Losses>>> {
+        same_size("fold numbers, one for each row", rows.rows(), fold_of_row.len())?;
+        Grid::alphas(alphas.iter().copied()).check()?;
+        let (source, ids) = (Source::new(rows)?, Arc::<[u32]>::from(fold_of_row));
+        let request = Request { alphas, score: self.settings.choice.score, watch: None };
+        let one = |(fold, own): (usize, &Accumulator)| {
+            own.check_matches(rows.features(), rows.targets())?;
+            if !ids.contains(&(fold as u32)) {
+                return Ok(None);
+            }
+            let (ids, others) = (ids.clone(), folds[..fold].iter().chain(&folds[fold + 1..]));
+            let held_out = source.subset(move |row| f64::from(ids[row] as usize == fold))?;
+            let (training, cases) = (self.problem_of(others)?, Case::grid(own.targets(), alphas));
+            let solutions = training.solve_checked(&*self.settings.solver, &cases)?;
+            score_solutions(training.summary(), &held_out, &solutions, request).map(Some)
+        };
+        folds.iter().enumerate().map(one).collect()
+    }
+
+    /// Chooses α by k-fold cross-validation. `second_pass` is given a grid, and must return the
+    /// [`Ridge::fold_losses`] of all the rows, merged fold by fold. It runs again if the grid widens.
+    pub fn analyze_folds(
+        &self,
+        folds: &[Accumulator],
+        mut second_pass: impl FnMut(&[f64]) -> Result<Vec<Option<Losses>>>,
+    ) -> Result<Analysis<'static>> {
+        let criterion = Criterion::KFold(Folds::custom(Vec::new()));
+        let settings = self.clone().criterion(criterion.clone()).settings;
+        let problem = self.problem_of(folds.iter())?;
+        settings.checked_rule(problem.shape(), true)?;
+        let selection = select::choose(&problem, &criterion, &settings.choice, |request| {
+            let (losses, shape) =
+                (second_pass(request.alphas)?.into_iter().flatten(), problem.shape());
+            let losses = Vec::from_iter(losses.filter(|fold| fold.rows > 0));
+            let check =
+                |fold: &Losses| fold.check(request.score, shape.targets, request.alphas.len());
+            losses.iter().try_for_each(check)?;
+            let [first, second] =
+                [folds.iter().map(Accumulator::rows).sum(), losses.iter().map(Losses::rows).sum()];
+            same_size("rows in the second pass, as in the first", first, second)?;
+            Curve::from_folds(problem.summary(), request, &losses, settings.choice.average_folds)
+        })?;
+        settings.solve_chosen(problem, selection, None)
+    }
+
+    fn problem_of<'a>(
+        &self,
+        parts: impl Iterator<Item = &'a Accumulator> + Clone,
+    ) -> Result<Problem<'static>> {
+        let first = parts.clone().next().ok_or(Error::Empty { what: Missing::Rows })?;
+        parts.clone().try_for_each(|part| first.check_matches(part.features(), part.targets()))?;
+        self.settings
+            .summarised(Moments::merged(&self.settings.context, parts.map(|part| &part.0))?)
     }
 }

@@ -154,7 +154,9 @@ class _ChosenPenalty(LinearModel):
                     grid, held_out["splits"], rows, labels, lambda *model: self._wrap(data, *model)
                 )
             else:
-                scores = scoring.leave_one_out(grid, isinstance(self, Classifier))
+                scores = scoring.leave_one_out(
+                    grid, self.classes_ if isinstance(self, Classifier) else None
+                )
         self.__dict__.pop("cv_results_", None)
         if self.store_cv_results:
             self.cv_results_ = self._row_results(fit.selection["predictions"], data)

@@ -79,9 +79,9 @@ class _Predicted(RegressorMixin, BaseEstimator):
 class _Decided(ClassifierMixin, BaseEstimator):
     """As ``_Predicted``, for a classifier's scores."""
 
-    def __init__(self, classes: int, multilabel: bool) -> None:
+    def __init__(self, classes: NDArray[Any], multilabel: bool) -> None:
         self.classes, self.multilabel = classes, multilabel
-        self.classes_ = np.arange(classes)
+        self.classes_ = classes
 
     def decision_function(self, scores: Floats) -> Floats:
         return scores
@@ -117,13 +117,16 @@ class Scoring:
         flat = predicted[:, 0] if predicted.shape[1] == 1 else predicted
         return [self.scorer(stand_in, flat, y, **params)]
 
-    def leave_one_out(self, grid: Floats, classifier: bool) -> Floats:
+    def leave_one_out(self, grid: Floats, classes: NDArray[Any] | None) -> Floats:
         """Scores the held-out predictions of all rows together, a few α at a time."""
         y: NDArray[Any] = self.data.y
         stand_in: object = _Predicted()
-        if classifier:
-            stand_in = _Decided(self.data.classes or y.shape[1], multilabel=y.ndim == 2)
-            y = y.clip(min=0).astype(np.int64)
+        if classes is not None:
+            stand_in, codes = (
+                _Decided(classes, multilabel=y.ndim == 2),
+                y.clip(min=0).astype(np.int64),
+            )
+            y = codes if y.ndim == 2 else classes.take(codes)
         step = max(1, _PREDICTIONS_AT_ONCE // (y.size * max(1, self.data.classes)))
         scores = []
         for start in range(0, len(grid), step):

@@ -1,9 +1,10 @@
 """Fitting a Spark DataFrame. Install with the ``spark`` extra, on the executors too."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,15 +14,19 @@ from pyspark import TaskContext, cloudpickle
 from pyspark.ml.functions import vector_to_array
 from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import functions as F
-from pyspark.sql.types import ArrayType, BooleanType, NumericType
+from pyspark.sql.types import ArrayType, BooleanType, DecimalType, NumericType
 
 from . import _cluster
-from ._cluster import Batch, Estimator, Merge, Part, Task
+from ._base import Classifier
+from ._cluster import Batch, Estimator, Merge, Task
 
 __all__ = ["fit"]
 
 _BATCH_BYTES = 32_000_000
 """Spark's Arrow batches are joined up to this size, as each costs a factorisation."""
+_RESULTS = "partition int, result binary"
+_GROUPS = 64
+"""The executors merge the partitions' results down to this many. Spark joins small groups."""
 
 
 def _tables(batches: Iterable[Any]) -> Iterator[Any]:
@@ -56,29 +61,53 @@ def _batch(table: Any) -> Batch:
         roles[name[0]].append(column)
     y = roles["y"][0].to_numpy() if "y" in table.column_names else _matrix(roles["y"])
     rest = (roles[role][0].to_numpy() if roles[role] else None for role in "wf")
-    return Batch(_matrix(roles["x"]), y, *rest)
+    return Batch(_matrix(roles["x"]) if roles["x"] else None, y, *rest)
+
+
+def _record(partition: int, result: Any) -> Any:
+    columns = [pa.array([partition], pa.int32()), pa.array([cloudpickle.dumps(result)])]
+    return pa.RecordBatch.from_arrays(columns, ["partition", "result"])
 
 
 def _run(task: Task, batches: Iterable[Any]) -> Iterator[Any]:
     tables = (table for table in _tables(batches) if len(table))
-    part = task(TaskContext.get().partitionId(), map(_batch, tables))
-    yield pa.record_batch({"part": [cloudpickle.dumps(part)]})
+    partition = TaskContext.get().partitionId()
+    yield _record(partition, task(partition, map(_batch, tables)))
+
+
+def _gather(merge: Merge, batches: Iterable[Any]) -> Iterator[Any]:
+    cells = (cell for batch in batches for cell in batch["result"])
+    results = (cloudpickle.loads(cell.as_py()) for cell in cells)
+    for first in results:
+        yield _record(TaskContext.get().partitionId(), reduce(merge, results, first))
 
 
 @dataclass
 class _Partitions:
+    """It uses no RDD, so that it runs under Spark Connect too."""
+
     frame: Any
     feature_names: list[Any]
+    sizes: list[int] | None = None
 
-    def sizes(self) -> list[int]:
-        counts = dict(self.frame.groupBy(F.spark_partition_id()).count().collect())
-        return [counts.get(partition, 0) for partition in range(max(counts, default=0) + 1)]
+    def reduce(self, task: Task, merge: Merge, *, features: bool = True) -> Any:
+        frame = self.frame.select(
+            [name for name in self.frame.columns if features or name[0] != "x"]
+        )
+        results = frame.mapInArrow(partial(_run, task), _RESULTS)
+        grouped = results.repartition(F.col("partition") % _GROUPS).sortWithinPartitions(
+            "partition"
+        )
+        rows = grouped.mapInArrow(partial(_gather, merge), _RESULTS).collect()
+        return reduce(merge, (cloudpickle.loads(row.result) for row in rows)) if rows else None
 
-    def reduce(self, task: Task, merge: Merge) -> Part | None:
-        rows = self.frame.mapInArrow(partial(_run, task), "part binary").rdd
-        parts = rows.map(lambda row: cloudpickle.loads(row.part))
-        total: Part | None = parts.treeAggregate(None, merge, merge)
-        return total
+    @contextmanager
+    def pinned(self) -> Iterator[Self]:
+        frame = self.frame.persist()
+        try:
+            yield replace(self, frame=frame)
+        finally:
+            frame.unpersist()
 
 
 def _select(frame: Any, roles: dict[str, str], has_labels: bool) -> tuple[Any, bool]:
@@ -96,7 +125,8 @@ def _select(frame: Any, roles: dict[str, str], has_labels: bool) -> tuple[Any, b
             frame = frame.withColumn(f"_ridge_{role}", vector_to_array(F.col(column)))
             column = f"_ridge_{role}"
         elif role == "y" and has_labels:
-            pass
+            if isinstance(kind, DecimalType):
+                column = f"cast({column} as {'double' if kind.scale else 'long'})"
         elif isinstance(kind.elementType if is_array else kind, NumericType | BooleanType):
             column = f"cast({column} as {'array<double>' if is_array else 'double'})"
         else:
@@ -123,21 +153,21 @@ def fit(
     """Fits ``estimator`` where the partitions lie, and returns it.
 
     The result is that of ``estimator.fit`` on all the rows. Only O(n_features²) numbers leave a
-    partition. Leave-one-out takes two passes, and everything else one.
+    partition.
 
     Parameters
     ----------
     estimator : any estimator of ``ridge_rs``
     frame : pyspark.sql.DataFrame
+        Of a classic session, or of Spark Connect.
     features : str or list of str, default=None
         Columns of numbers, arrays or MLlib vectors. None is every column with no other role.
     target : str or list of str, default="label"
     sample_weight : str, default=None
     folds : str, default=None
-        Each row's fold, from 0 to ``cv - 1``. None is runs of consecutive rows, for which the
-        partitions are counted first.
+        Each row's fold, from 0 to ``cv - 1``. None gives the folds of one machine.
     classes : array-like, default=None
-        Every label that occurs. A classifier needs it.
+        Every label that occurs. It saves a classifier a pass to find them.
     """
     targets = (
         {"y": target} if isinstance(target, str) else {f"y{i}": t for i, t in enumerate(target)}
@@ -149,6 +179,6 @@ def fit(
         raise ValueError("There are no feature columns, and a fit needs at least one.")
     roles = {f"x{j}": name for j, name in enumerate(names)}
     roles |= {role: name for role, name in others.items() if name is not None}
-    chosen, named = _select(frame, roles, has_labels=classes is not None)
+    chosen, named = _select(frame, roles, has_labels=isinstance(estimator, Classifier))
     partitions = _Partitions(chosen, names if named else [])
     return _cluster.fit(estimator, partitions, classes, folds is not None)
