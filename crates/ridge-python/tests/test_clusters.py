@@ -151,7 +151,7 @@ class TestDaskPairing:
             lambda rows: rows.reset_index(drop=True), [TABLE[NAMES][a:b] for a, b in BOUNDS]
         )
         backwards = pd.Series(y, index=np.arange(len(y))[::-1])
-        for target in (dd.from_pandas(backwards, 4, sort=False), da.from_array(y, 10), y):
+        for target in (dd.from_pandas(backwards, 4, sort=False), da.from_array(y, 10), list(y)):
             for source in (features, features.values):
                 assert_as_one_machine(ridge_rs.dask.fit(Ridge(), source, target), X, y)
         with pytest.raises(ValueError, match="X has 103 rows, but y has 102"):
@@ -175,6 +175,14 @@ class TestDaskPairing:
         assert_as_one_machine(ridge_rs.dask.fit(RidgeCV(), table[NAMES], table.y), X, y)
         with pytest.raises(ValueError, match="not the same each time"):
             ridge_rs.dask.fit(Ridge(), table[NAMES].values, table.y)
+        arrays = (part.to_dask_array(lengths=True) for part in (table[NAMES], table.y))
+        for source, target in (arrays, (table[NAMES], y)):
+            with pytest.raises(ValueError, match="not the same each time"):
+                ridge_rs.dask.fit(Ridge(), source, target)
+        ordered = dd.from_pandas(TABLE, 3).sort_values("fold")
+        for target in (ordered.y.compute(), ordered.y.persist()):
+            with pytest.raises(ValueError, match="Only one of X and y is shuffled"):
+                ridge_rs.dask.fit(Ridge(), ordered[NAMES], target)
 
     def test_one_weight_and_several_targets(self):
         table, both = dd.from_pandas(TABLE, 3), np.column_stack([y, w])

@@ -67,7 +67,16 @@ impl Names {
         let mut columns = Vec::new();
         for item in list {
             match self.position(item).map_or_else(|| self.expand(item), |_| Vec::new())[..] {
-                [] => columns.push(self.find(option, item)?),
+                [] => {
+                    // Of a range, the end that is no column is the one to name.
+                    let half = ends(item).find_map(|(a, b)| {
+                        self.position(a).map(|_| b).or(self.position(b).map(|_| a))
+                    });
+                    columns.push(
+                        self.position(item)
+                            .map_or_else(|| self.find(option, half.unwrap_or(item)), Ok)?,
+                    );
+                }
                 ref many => columns.extend(many.iter().filter(|&&j| free(j) && given.insert(j))),
             }
         }

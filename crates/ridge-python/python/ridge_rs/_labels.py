@@ -17,6 +17,8 @@ def encode(labels: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
     if labels.dtype.hasobject:
         items = labels.tolist()
         seen = {label: code for code, label in enumerate(dict.fromkeys(items))}
+        if None in seen:
+            raise ValueError("y has a missing label. Drop those rows.")
         distinct = np.fromiter(seen, labels.dtype, len(seen))
         codes = np.fromiter(map(seen.__getitem__, items), np.intp, len(items))
         usual = all(isinstance(label, str) for label in seen)

@@ -134,7 +134,14 @@ impl<'a> Amount<'a> {
 /// Whether a number means another size without the unit, as `12%` and `3.9k` do.
 pub fn is_scale(unit: &str) -> bool {
     let word = unit.split([' ', '.', '+', '$', '€']).next().unwrap_or(unit);
-    unit == "%" || SCALES.iter().any(|scale| singular(word).eq_ignore_ascii_case(scale))
+    matches!(unit, "%" | "‰")
+        || SCALES.iter().any(|scale| singular(word).eq_ignore_ascii_case(scale))
+}
+
+/// Whether a number is sure to mean the same without the unit, as `$5` and `5 kg` do.
+pub fn is_optional(unit: &str) -> bool {
+    let amount = Amount { negative: false, digits: "", unit };
+    unit.is_empty() || (!is_scale(unit) && (amount.is_money() || amount.is_measure()))
 }
 
 /// Whether two units are one, as `year` and `years` are.

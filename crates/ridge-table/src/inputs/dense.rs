@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use ridge_core::Mat;
 
 use super::{BATCH_CELLS, Batch, Cells, Matrix, Purpose, Tally};
-use crate::cell::{Amount, decode, is_scale};
+use crate::cell::{Amount, decode, is_optional, is_scale};
 use crate::encoding::{Column, Encoder, Encoding};
 use crate::error::{Error, Result, about, suggestion};
 use crate::options::{Decimal, Format, Progress};
@@ -61,10 +61,12 @@ impl DenseReader {
             let Kind::Number { unit } = &mut field.kind else { continue };
             // A spreadsheet shows a unit in one export and not in another. A percentage is read as
             // a fraction, but thousands would change their size.
-            let is_optional = |unit: &str| unit == "%" || !is_scale(unit);
+            let may_swap = |found: &str| {
+                (unit == "%" || !is_scale(unit)) && (found == "%" || is_optional(found))
+            };
             if let Content::Numbers { unit: found } = survey.content(field.column)
                 && (unit.is_empty() || found.is_empty())
-                && (field.role != Role::Feature || is_optional(unit) && is_optional(found))
+                && (field.role != Role::Feature || may_swap(found))
             {
                 *unit = found.into();
             }

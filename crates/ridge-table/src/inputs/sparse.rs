@@ -10,7 +10,7 @@ use crate::encoding::{Column, Encoder, Encoding};
 use crate::error::{Error, Result};
 use crate::options::{Format, Progress};
 use crate::parse::key;
-use crate::source::svmlight::{Reader, feature_index, is_gap};
+use crate::source::svmlight::{Reader, Span, feature_index, is_gap};
 
 const BATCH_ROWS: usize = 8192;
 
@@ -19,8 +19,8 @@ pub struct SparseReader {
     encoder: Encoder,
     /// For each index that training saw, its feature and that feature's mean and range.
     features: foldhash::HashMap<u32, (usize, f64, RangeInclusive<f64>)>,
-    /// The least and the greatest index so far.
-    span: (u32, u32),
+    /// The indices of each file so far.
+    spans: Vec<Span>,
     gaps: Gaps,
     scoring: bool,
 }
@@ -46,8 +46,8 @@ impl SparseReader {
         let problem = "is an svmlight file, but the model needs a table with named columns";
         Ok(SparseReader {
             features: features.filter(|_| plain).ok_or_else(|| Error::Table(problem.into()))?,
+            spans: vec![Span::NONE; reader.paths().len()],
             reader,
-            span: (u32::MAX, 0),
             encoder: Encoder::new(encoding.clone(), []),
             gaps: Gaps::new(&format.na),
             scoring: matches!(purpose, Purpose::Score { .. }),
@@ -75,7 +75,7 @@ impl SparseReader {
             }
             let (line, start) = ((row.part, row.line), values.len());
             for &(index, value) in row.entries {
-                self.span = (self.span.0.min(index), self.span.1.max(index));
+                self.spans[row.part] = self.spans[row.part].with(index);
                 let Some((j, mean, range)) = self.features.get(&index) else { continue };
                 let missing = is_gap(value, &self.gaps);
                 if missing {
@@ -92,29 +92,13 @@ impl SparseReader {
         }
         self.reader.report(progress);
         if lines.is_empty() {
-            self.check_base()?;
+            let known = self.features.keys().copied().fold(Span::NONE, Span::with);
+            for (span, path) in self.spans.iter().zip(self.reader.paths()) {
+                span.check_base(known, "the model").map_err(|error| error.in_file(&path))?;
+            }
         }
         let x = Sparse::csr(lines.len(), encoding.0.columns.len(), &starts, &indices, &values);
         let x = Matrix::Sparse(x.map_err(|error| Error::damaged("svmlight", error))?.into_owned());
         Ok((!lines.is_empty()).then_some(Batch { x, y, weights: Vec::new(), lines, cells }))
-    }
-
-    /// Some writers count from 0 and others from 1, and a file shows which only by its indices.
-    fn check_base(&self) -> Result<()> {
-        let (least, greatest) = self.span;
-        let known =
-            self.features.keys().fold((u32::MAX, 0), |(a, b), &index| (a.min(index), b.max(index)));
-        let shift = i64::from(least) - i64::from(known.0);
-        if matches!((least, known.0), (0, 1) | (1, 0))
-            && least < greatest
-            && i64::from(greatest) - i64::from(known.1) == shift
-        {
-            return Err(Error::Table(format!(
-                "has indices from {least} to {greatest}, and the model from {0} to {1}, so each value \
-                 would meet the wrong coefficient; write it with indices that count from {0}",
-                known.0, known.1
-            )));
-        }
-        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use super::{KeyMap, key};
-use crate::cell::{Amount, Gaps, MISSING_LEVEL, clean, is_number, is_scale, level, same_unit};
+use crate::cell::{Amount, Gaps, MISSING_LEVEL, clean, is_number, is_optional, level, same_unit};
 use crate::error::{Error, Result, counted};
 use crate::options::{Decimal, Missing};
 use crate::source::{Chunk, Source, Type, Visitor};
@@ -58,7 +58,7 @@ impl Plan {
         let (mut slots, mut plain) = (vec![None; columns], vec![false; columns]);
         for (slot, field) in fields.iter().enumerate() {
             slots[field.column] = Some(slot);
-            plain[field.column] = matches!(&field.kind, Kind::Number { unit } if !is_scale(unit));
+            plain[field.column] = matches!(&field.kind, Kind::Number { unit } if is_optional(unit));
         }
         let (guessed_empty, missing) = (vec![false; columns], Missing::Mean);
         Plan { fields, slots, plain, guessed_empty, gaps, decimals, missing, log_target: false }
@@ -104,7 +104,7 @@ impl Plan {
             None => Err(STRAY),
         }?;
         // Beside 12%, a bare 15 could be 15% or 1500%, and beside 3.9k it could be 15 or 15k.
-        let may_be_bare = !is_scale(unit) || value == 0.0 || self.gaps.has_number(value);
+        let may_be_bare = is_optional(unit) || value == 0.0 || self.gaps.has_number(value);
         let remedy = "write them all alike, or name the column in --categorical or --drop";
         match (amount.unit, unit) {
             (own, _) if same_unit(own, unit) || (own.is_empty() && may_be_bare) => Ok(value),
@@ -188,6 +188,9 @@ impl Parser<'_> {
             _ if role == Role::Feature => MISSING_LEVEL,
             _ => return Ok(f64::NAN),
         };
+        // Each format has its own way to spell a truth value.
+        let mut truths = ["true", "false"].into_iter().filter(|_| self.source.is_mixed);
+        let text = truths.find(|truth| truth.eq_ignore_ascii_case(text)).unwrap_or(text);
         let key = key(text);
         if role != Role::Group
             && let Entry::Vacant(entry) = self.block.levels[slot].entry(key)

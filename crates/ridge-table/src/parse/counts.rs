@@ -13,8 +13,7 @@ const VARIED_NUMBERS: usize = 5;
 /// This many different amounts are measurements. Fewer may be levels, as `6 months` and `1 year`.
 const VARIED_AMOUNTS: usize = 16;
 const MAX_UNITS: usize = 8;
-/// Whole numbers with up to this many values may well be codes, as the days of a month are.
-pub const FEW_VALUES: usize = 31;
+
 /// Text is nearly all distinct when it has this share of levels to cells.
 pub const DISTINCT_SHARE: f64 = 0.9;
 const MAX_SPELLINGS: usize = 10_000;
@@ -55,12 +54,8 @@ pub struct Counts {
     pub spellings: Option<Box<Spellings>>,
 }
 
-#[derive(Clone)]
-pub struct Doubt {
-    pub part: usize,
-    pub line: u64,
-    pub text: String,
-}
+/// A line, and the text of a cell on it.
+pub type Doubt = (u64, String);
 
 /// The first `N` different keys.
 #[derive(Clone, Default)]
@@ -95,6 +90,10 @@ pub struct Spellings {
 }
 
 impl Spellings {
+    pub fn is_empty(&self) -> bool {
+        self.cells == 0
+    }
+
     fn add(&mut self, number: &[u8]) {
         let text = str::from_utf8(number).unwrap_or_default();
         let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
@@ -115,13 +114,14 @@ impl Spellings {
         self.decimals.merge(&later.decimals);
     }
 
-    /// Whether they repeat, and are either few or spelt as no one format would write numbers.
-    pub fn are_codes(&self) -> bool {
+    /// Whether they repeat, and either have up to `few` values or are spelt as no one format would
+    /// write numbers.
+    pub fn are_codes(&self, few: usize) -> bool {
         let distinct = self.distinct.len();
         let padded = self.leading_zero || (self.trailing_zero && self.decimals.is_full());
         let repeat =
             distinct <= MAX_SPELLINGS && (distinct as f64) < DISTINCT_SHARE * self.cells as f64;
-        repeat && (padded || (distinct <= FEW_VALUES && 3 * distinct <= self.cells))
+        repeat && (padded || (distinct <= few && 2 * distinct <= self.cells))
     }
 }
 
@@ -133,7 +133,7 @@ impl Counts {
         }
     }
 
-    pub fn add(&mut self, bytes: &[u8], place: (usize, u64), gaps: &Gaps) {
+    pub fn add(&mut self, bytes: &[u8], line: u64, gaps: &Gaps) {
         if let Some((value, length)) = leading_number(bytes, Decimal::Point)
             && length == bytes.len()
         {
@@ -151,7 +151,7 @@ impl Counts {
         } else if Amount::split(text).map_or_else(
             // An infinity is a number, so that it is refused.
             || is_number(text),
-            |amount| self.add_amount(&amount, text, place),
+            |amount| self.add_amount(&amount, text, line),
         ) {
             self.numbers += 1;
             self.some_numbers.add(|| key(text));
@@ -166,7 +166,7 @@ impl Counts {
     }
 
     /// Returns whether the cell counts as a number.
-    fn add_amount(&mut self, amount: &Amount<'_>, text: &str, (part, line): (usize, u64)) -> bool {
+    fn add_amount(&mut self, amount: &Amount<'_>, text: &str, line: u64) -> bool {
         let (by_comma, dollars) = (text.contains(','), matches!(amount.unit, "$" | "£"));
         match (amount.value(Decimal::Point), amount.value(Decimal::Comma)) {
             (None, None) if !amount.is_money() => return false,
@@ -176,7 +176,7 @@ impl Counts {
             _ if by_comma && dollars => self.points += 1,
             _ => {
                 let always = by_comma || (amount.is_money() && !dollars);
-                let doubt = || Doubt { part, line, text: text.into() };
+                let doubt = || (line, text.into());
                 self.doubts[usize::from(!always)].get_or_insert_with(doubt);
             }
         }

@@ -8,7 +8,7 @@ mod survey;
 use std::hash::BuildHasher;
 
 pub use block::{Block, Dropped, Field, Kind, Level, Plan, Role, logarithm};
-pub use counts::{Content, DISTINCT_SHARE, FEW_VALUES};
+pub use counts::{Content, DISTINCT_SHARE};
 pub use survey::Survey;
 
 /// A map from the keys of levels.

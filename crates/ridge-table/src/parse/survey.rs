@@ -1,6 +1,8 @@
 //! Counts what each column holds, to settle its type and each file's decimal mark.
 
-use super::counts::{Content, Counts, Doubt};
+use std::collections::HashMap;
+
+use super::counts::{Content, Counts, Doubt, Spellings};
 use crate::error::{Error, Result};
 use crate::options::{Decimal, Progress};
 use crate::source::{Chunk, Source, Type, Visitor};
@@ -8,8 +10,8 @@ use crate::source::{Chunk, Source, Type, Visitor};
 /// What the columns of a table hold, or those of its first chunk.
 pub struct Survey {
     columns: Vec<Counts>,
-    /// For each file, the decimal mark that its own numbers show.
-    marks: Vec<Option<Decimal>>,
+    /// For each file, what its numbers show of their decimal mark.
+    marks: Vec<Marks>,
     /// Whether every row was seen.
     pub complete: bool,
 }
@@ -19,85 +21,114 @@ impl Survey {
     pub fn first(source: &Source, wanted: &[bool]) -> Result<Self> {
         let (mut reading, mut chunk) = (source.reading(wanted), Chunk::default());
         source.next(&mut reading, &mut chunk, &|_, _| ())?;
-        let columns = count(source, &chunk, wanted)?;
-        let complete = !source.next(&mut reading, &mut chunk, &|_, _| ())?;
-        Ok(Survey { columns, marks: vec![None; source.parts()], complete })
+        let (columns, mut marks) =
+            (count(source, &chunk, wanted)?, vec![Marks::default(); source.parts()]);
+        marks[chunk.part].add(&columns);
+        Ok(Survey { columns, marks, complete: !source.next(&mut reading, &mut chunk, &|_, _| ())? })
     }
 
     /// Surveys the `wanted` columns of every row.
     pub fn all(source: &Source, wanted: &[bool], progress: Progress<'_>) -> Result<Self> {
         let mut columns = vec![Counts::default(); wanted.len()];
-        let mut votes = vec![(0, 0); source.parts()];
+        let mut marks = vec![Marks::default(); source.parts()];
         let work = |chunk: &Chunk, counted: &mut (usize, Vec<Counts>)| {
             *counted = (chunk.part, count(source, chunk, wanted)?);
             Ok(())
         };
         source.scan(wanted, progress, work, |(part, counts)| {
-            votes[*part] = vote(votes[*part], counts);
+            marks[*part].add(counts);
             columns.iter_mut().zip(counts.drain(..)).for_each(|(all, later)| all.merge(later));
             Ok(())
         })?;
-        let marks =
-            if votes.len() > 1 { votes.into_iter().map(winner).collect() } else { vec![None] };
+        // A whole column tells better than a chunk whether it is one of numbers.
+        if let [only] = &mut marks[..] {
+            *only = Marks::default();
+            only.add(&columns);
+        }
         Ok(Survey { columns, marks, complete: true })
+    }
+
+    /// Whether a guess from these rows could be wrong with no later cell to show it: that text is
+    /// numbers and not codes, or that files of different kinds share a decimal mark.
+    pub fn is_unsafe(&self, source: &Source) -> bool {
+        !self.complete
+            && (source.is_mixed || (0..self.columns.len()).any(|j| self.spellings(j).is_some()))
     }
 
     pub fn content(&self, column: usize) -> Content<'_> {
         self.columns[column].content()
     }
 
-    /// For numbers that the file stores as text, whether they are codes.
-    pub fn are_codes(&self, column: usize) -> Option<bool> {
+    /// How numbers are spelt that the file stores as text.
+    pub fn spellings(&self, column: usize) -> Option<&Spellings> {
         let numeric = matches!(self.content(column), Content::Numbers { unit: "" });
-        self.columns[column].spellings.as_ref().filter(|_| numeric).map(|all| all.are_codes())
+        self.columns[column].spellings.as_deref().filter(|_| numeric)
     }
 
-    /// Each file's decimal mark: the one `given`, or its own, or that of most of the table's numbers.
+    /// Each file's decimal mark: the one `given`, or its own, or that of the files with its separator.
     pub fn decimals(
         &self,
         source: &Source,
         given: Option<Decimal>,
     ) -> Result<Vec<Option<Decimal>>> {
-        let usual = given.or_else(|| winner(vote((0, 0), &self.columns)));
-        // Only a semicolon, the mark of a European export, casts doubt on `1.234`.
-        let doubted = if source.separator() == Some(b';') { 2 } else { 1 };
-        for (counts, name) in
-            self.columns.iter().zip(source.names.iter()).filter(|_| usual.is_none())
-        {
-            if let Some(Doubt { part, line, text }) =
-                counts.doubts[..doubted].iter().flatten().next()
-                && is_numeric(counts)
-            {
-                let problem = "can be read two ways, as its mark may set off thousands or \
-                               decimals; give the decimal mark with --decimal . or --decimal ,";
-                return Err(source.in_part(*part, Error::cell(*line, name, text, problem)));
-            }
+        let mut alike = HashMap::<_, Marks>::new();
+        for (part, marks) in self.marks.iter().enumerate() {
+            let all = alike.entry(source.separator(part)).or_default();
+            (all.points, all.commas) = (all.points + marks.points, all.commas + marks.commas);
         }
-        Ok(self.marks.iter().map(|own| given.or(*own).or(usual)).collect())
+        let one = |(part, marks): (usize, &Marks)| {
+            let separator = source.separator(part);
+            let decimal = given.or(marks.shown()).or(alike[&separator].shown());
+            // Only a semicolon, the mark of a European export, casts doubt on `1.234`.
+            let doubted = if separator == Some(b';') { 2 } else { 1 };
+            match marks.doubts[..doubted].iter().flatten().next().filter(|_| decimal.is_none()) {
+                Some((column, (line, text))) => {
+                    let problem = "can be read two ways, as its mark may set off thousands or \
+                                   decimals; give the decimal mark with --decimal . or --decimal ,";
+                    Err(source
+                        .in_part(part, Error::cell(*line, &source.names[*column], text, problem)))
+                }
+                None => Ok(decimal),
+            }
+        };
+        self.marks.iter().enumerate().map(one).collect()
     }
 }
 
-fn is_numeric(counts: &Counts) -> bool {
-    matches!(counts.content(), Content::Numbers { .. })
+/// The like-named counts of some numeric columns, and the columns of their first doubts.
+#[derive(Clone, Default)]
+struct Marks {
+    points: usize,
+    commas: usize,
+    doubts: [Option<(usize, Doubt)>; 2],
 }
 
-/// Adds the numbers that show a decimal point, and those that show a comma.
-fn vote(before: (usize, usize), columns: &[Counts]) -> (usize, usize) {
-    let numeric = columns.iter().filter(|counts| is_numeric(counts));
-    numeric
-        .fold(before, |(points, commas), counts| (points + counts.points, commas + counts.commas))
-}
+impl Marks {
+    fn add(&mut self, columns: &[Counts]) {
+        for (column, counts) in columns.iter().enumerate() {
+            if matches!(counts.content(), Content::Numbers { .. }) {
+                (self.points, self.commas) =
+                    (self.points + counts.points, self.commas + counts.commas);
+                for (first, doubt) in self.doubts.iter_mut().zip(&counts.doubts) {
+                    *first = first.take().or_else(|| Some((column, doubt.clone()?)));
+                }
+            }
+        }
+    }
 
-fn winner((points, commas): (usize, usize)) -> Option<Decimal> {
-    (points + commas > 0).then_some(if commas > points { Decimal::Comma } else { Decimal::Point })
+    fn shown(&self) -> Option<Decimal> {
+        let mark = if self.commas > self.points { Decimal::Comma } else { Decimal::Point };
+        (self.points + self.commas > 0).then_some(mark)
+    }
 }
 
 fn count(source: &Source, chunk: &Chunk, wanted: &[bool]) -> Result<Vec<Counts>> {
     let mut columns = vec![Counts::default(); wanted.len()];
     for (counts, declared) in columns.iter_mut().zip(&source.declared) {
-        counts.spellings = (declared.kind == Type::Text).then(Box::default);
+        counts.spellings =
+            matches!(declared.kind, Type::Text | Type::Category | Type::Folder).then(Box::default);
     }
-    let mut counter = Counter { columns, wanted, source, place: (chunk.part, 0) };
+    let mut counter = Counter { columns, wanted, source, line: 0 };
     source.visit(chunk, &mut counter)?;
     Ok(counter.columns)
 }
@@ -106,8 +137,7 @@ struct Counter<'a> {
     columns: Vec<Counts>,
     wanted: &'a [bool],
     source: &'a Source,
-    /// The file and the line.
-    place: (usize, u64),
+    line: u64,
 }
 
 impl Visitor for Counter<'_> {
@@ -120,12 +150,12 @@ impl Visitor for Counter<'_> {
     }
 
     fn start_row(&mut self, line: u64) {
-        self.place.1 = line;
+        self.line = line;
     }
 
     fn text(&mut self, column: usize, bytes: &[u8]) -> Result<()> {
         if self.wanted[column] {
-            self.columns[column].add(bytes, self.place, &self.source.gaps);
+            self.columns[column].add(bytes, self.line, &self.source.gaps);
         }
         Ok(())
     }

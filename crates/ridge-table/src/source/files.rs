@@ -1,5 +1,6 @@
 //! The files of a table: those that are named, and those in a folder of parts.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -18,7 +19,7 @@ pub struct File {
 }
 
 /// The files in the order given, and those of a folder by name, with `part-2` before `part-10`.
-pub fn list(paths: &[PathBuf]) -> Result<Vec<File>> {
+pub fn list(paths: &[PathBuf], notices: &mut Vec<String>) -> Result<Vec<File>> {
     let mut files = Vec::new();
     for path in paths {
         if path != "-" && path.is_dir() {
@@ -26,6 +27,10 @@ pub fn list(paths: &[PathBuf]) -> Result<Vec<File>> {
         } else {
             files.push(File { path: path.clone(), constants: Vec::new() });
         }
+    }
+    let folders = paths.iter().filter_map(|path| constant(path.parent()?.file_name()?));
+    if let [(name, _), _, ..] = &Vec::from_iter(BTreeSet::from_iter(folders))[..] {
+        notices.push(format!("left out {name:?}, which only the files' folders hold; to read it, give the folder above them"));
     }
     Ok(files)
 }

@@ -62,6 +62,8 @@ pub enum Type {
     Open,
     Text,
     Category,
+    /// Text in the name of a folder, which has no other way to hold a number.
+    Folder,
     /// A duration or a time of day, stored in so many ticks a second, and delivered in seconds.
     Duration(f64),
 }
@@ -105,7 +107,7 @@ pub fn open(
     notices: &mut Vec<String>,
 ) -> Result<Opened> {
     let (mut parts, mut table, mut seen) = (Vec::<Part>::new(), None, HashSet::new());
-    for file in files::list(paths)? {
+    for file in files::list(paths, notices)? {
         let mut open = || {
             let (mut part, own) = Part::open(&file, format, expected, notices)?;
             match &mut table {
@@ -126,13 +128,18 @@ pub fn open(
         let files = parts.into_iter().map(|part| (part.path, part.input));
         return Ok(Opened::Svmlight(svmlight::Reader::new(files.collect())));
     }
-    Ok(Opened::Table(Source { parts, gaps: Gaps::new(&format.na), header, names, declared }))
+    let mut source =
+        Source { parts, gaps: Gaps::new(&format.na), is_mixed: false, header, names, declared };
+    source.is_mixed = (1..source.parts()).any(|part| source.separator(part) != source.separator(0));
+    Ok(Opened::Table(source))
 }
 
 /// A table that can be read any number of times, one reading at a time.
 pub struct Source {
     parts: Vec<Part>,
     pub gaps: Gaps,
+    /// Whether its files differ in their format or separator.
+    pub is_mixed: bool,
     /// The header as written: a name may be empty.
     pub header: Vec<String>,
     /// The names by which columns are asked for.
@@ -168,9 +175,9 @@ impl Source {
         self.declared[column].fault.as_ref().map_or(Ok(()), refuse)
     }
 
-    /// The separator, if the first file is text.
-    pub fn separator(&self) -> Option<u8> {
-        match &self.parts[0].kind {
+    /// The separator, if the file at that position is text.
+    pub fn separator(&self, part: usize) -> Option<u8> {
+        match &self.parts[part].kind {
             Kind::Text(layout) => Some(layout.dialect.separator),
             _ => None,
         }
@@ -178,7 +185,7 @@ impl Source {
 
     /// The memory that a reading holds, beyond its chunks.
     pub fn reader_memory(&self, columns: usize) -> usize {
-        if self.separator().is_none() { columns * parquet::COLUMN_MEMORY } else { 0 }
+        if self.separator(0).is_none() { columns * parquet::COLUMN_MEMORY } else { 0 }
     }
 
     /// Starts a reading. Cells of columns that are not `wanted` may be skipped.

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use super::{
-    Chunk, Declared, Input, Visitor, delimited, files, layout, parquet, svmlight, workbook,
+    Chunk, Declared, Input, Type, Visitor, delimited, files, layout, parquet, svmlight, workbook,
 };
 use crate::cell::Gaps;
 use crate::error::{Error, Result};
@@ -24,8 +24,8 @@ pub struct Part {
     pub kind: Kind,
     /// The cells that its folders add to each row, by column.
     constants: Vec<(usize, String)>,
-    /// For each of its columns, that of the table, unless they are the same.
-    order: Option<Vec<usize>>,
+    /// For each of its columns, that of the table if it has one, unless they are all the same.
+    order: Option<Vec<Option<usize>>>,
 }
 
 /// The names of some columns, and what their file declares of them.
@@ -63,7 +63,8 @@ impl Part {
             // Some writers keep the column in the file as well.
             if columns.iter().all(|(own, _)| own != name) {
                 constants.push((columns.len(), value.clone()));
-                columns.push((name.clone(), Declared::default()));
+                columns
+                    .push((name.clone(), Declared { kind: Type::Folder, ..Declared::default() }));
             }
         }
         let (header, declared): (Vec<_>, _) = columns.into_iter().unzip();
@@ -78,30 +79,44 @@ impl Part {
         if matches!(self.kind, Kind::Svmlight) != table.names.is_empty() {
             return Err(Error::Table(format!("is not in the format of {first}, and {rule}")));
         }
+        // pandas stores its index only where that is no plain count.
+        let is_optional = |name: &str| name.starts_with("__index_level_");
         let mut order = Vec::new();
         for (name, declared) in own.names.iter().zip(own.declared) {
             let extra = || Error::column(name, format!("is not in {first}; {rule}"));
-            let column = table.names.position(name).ok_or_else(extra)?;
+            let Some(column) = table.names.position(name) else {
+                order.push(is_optional(name).then_some(None).ok_or_else(extra)?);
+                continue;
+            };
+            if let (kind @ Type::Open, Type::Text | Type::Category) =
+                (&mut table.declared[column].kind, declared.kind)
+            {
+                *kind = declared.kind;
+            }
             let fault = declared.fault.map(|fault| format!("of {} {fault}", self.path.display()));
             table.declared[column].fault = table.declared[column].fault.take().or(fault);
-            order.push(column);
+            order.push(Some(column));
         }
-        let found: HashSet<_> = order.iter().collect();
-        if let Some(lost) = (0..table.names.len()).find(|column| !found.contains(column)) {
-            return Err(Error::column(
-                &table.names[lost],
-                format!("of {first} is missing; {rule}"),
-            ));
-        }
-        if found.len() < order.len() {
+        let found: HashSet<usize> = order.iter().flatten().copied().collect();
+        if found.len() < order.iter().flatten().count() {
             return Err(Error::Table(format!("has more columns than {first}; {rule}")));
         }
-        self.order = Some(order).filter(|order| !order.is_sorted());
+        for lost in (0..table.names.len()).filter(|column| !found.contains(column)) {
+            if !is_optional(&table.names[lost]) {
+                return Err(Error::column(
+                    &table.names[lost],
+                    format!("of {first} is missing; {rule}"),
+                ));
+            }
+            self.constants.push((order.len(), String::new()));
+            order.push(Some(lost));
+        }
+        self.order = Some(order).filter(|order| order.contains(&None) || !order.is_sorted());
         Ok(())
     }
 
-    fn place(&self, column: usize) -> usize {
-        self.order.as_ref().map_or(column, |order| order[column])
+    fn place(&self, column: usize) -> Option<usize> {
+        self.order.as_ref().map_or(Some(column), |order| order[column])
     }
 
     /// Starts a reading. Cells of the table's columns that are not `wanted` may be skipped.
@@ -109,7 +124,9 @@ impl Part {
         if let Kind::Text(layout) = &self.kind {
             return delimited::Chunks::new(self.input.text()?, layout).map(Chunks::Text);
         }
-        let wanted = Vec::from_iter((0..wanted.len()).map(|column| wanted[self.place(column)]));
+        let own = 0..self.order.as_ref().map_or(wanted.len(), Vec::len);
+        let wanted =
+            Vec::from_iter(own.map(|column| self.place(column).is_some_and(|j| wanted[j])));
         let chunks = guarded(|| parquet::Chunks::new(&self.input, &wanted, gaps.clone()))?;
         Ok(Chunks::Parquet(Box::new(chunks)))
     }
@@ -217,11 +234,11 @@ impl<V: Visitor> Visitor for Placed<'_, V> {
     }
 
     fn takes_number(&self, column: usize) -> bool {
-        self.visitor.takes_number(self.part.place(column))
+        self.part.place(column).is_some_and(|j| self.visitor.takes_number(j))
     }
 
     fn number(&mut self, column: usize, value: f64) {
-        self.visitor.number(self.part.place(column), value);
+        self.part.place(column).into_iter().for_each(|j| self.visitor.number(j, value));
     }
 
     fn start_row(&mut self, line: u64) {
@@ -229,7 +246,7 @@ impl<V: Visitor> Visitor for Placed<'_, V> {
     }
 
     fn text(&mut self, column: usize, bytes: &[u8]) -> Result<()> {
-        self.visitor.text(self.part.place(column), bytes)
+        self.part.place(column).map_or(Ok(()), |j| self.visitor.text(j, bytes))
     }
 
     fn end_row(&mut self) -> Result<()> {

@@ -30,6 +30,34 @@ pub fn is_gap(value: f64, gaps: &Gaps) -> bool {
     value != 0.0 && gaps.has_number(value)
 }
 
+/// The least and the greatest of some indices.
+#[derive(Clone, Copy)]
+pub struct Span(u32, u32);
+
+impl Span {
+    pub const NONE: Span = Span(u32::MAX, 0);
+
+    pub fn with(self, index: u32) -> Span {
+        Span(self.0.min(index), self.1.max(index))
+    }
+
+    /// Some writers count from 0 and others from 1, and a file shows which only by its indices.
+    /// These must not be those of `other`, which is `whose`, moved by one.
+    pub fn check_base(self, other: Span, whose: &str) -> Result<()> {
+        let (Span(least, greatest), Span(from, to)) = (self, other);
+        if matches!((least, from), (0, 1) | (1, 0))
+            && least < greatest
+            && greatest - least == to - from
+        {
+            return Err(Error::Table(format!(
+                "has indices from {least} to {greatest}, and {whose} from {from} to {to}, so each \
+                 value would fall in the wrong column; write it with indices that count from {from}"
+            )));
+        }
+        Ok(())
+    }
+}
+
 fn tokens(line: &str) -> impl Iterator<Item = &str> {
     let data = line.split_once('#').map_or(line, |(data, _comment)| data);
     data.split_ascii_whitespace().filter(|token| !token.starts_with("qid:"))

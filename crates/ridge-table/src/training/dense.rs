@@ -49,11 +49,10 @@ impl DenseRows {
             let (store, summary, files) = parse(source, &plan, options, progress)?;
             Ok::<_, Error>((plan, store, summary, files, notices))
         };
-        // The first chunk nearly always shows the types, and then the file is parsed once. No later
-        // cell would belie a guess that text is numbers and not codes, so that is never guessed.
+        // The first chunk nearly always shows the types, and then the file is parsed once.
         let untyped = roles.untyped();
         let mut survey = Survey::first(source, &untyped)?;
-        if !survey.complete && (0..untyped.len()).any(|j| survey.are_codes(j).is_some()) {
+        if survey.is_unsafe(source) {
             survey = Survey::all(source, &untyped, progress)?;
         }
         let belies = |error: &Error| {

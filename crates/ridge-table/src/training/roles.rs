@@ -7,6 +7,9 @@ use crate::options::{Decimal, Options};
 use crate::parse::{Content, Field, Kind, Plan, Role, Survey};
 use crate::source::{Source, Type};
 
+/// Digits that a file stores as text are levels if they have up to this many values.
+const FEW_CODES: usize = 12;
+
 /// The columns that the options select, by role.
 pub struct Roles {
     columns: Vec<(usize, Role)>,
@@ -94,14 +97,20 @@ impl Roles {
     ) -> Result<Plan> {
         let mut fields = Vec::with_capacity(self.columns.len());
         let mut guessed_empty = vec![false; source.names.len()];
-        let [mut row_names, mut dates, mut empty, mut index] = [const { Vec::new() }; 4];
+        let [mut row_names, mut dates, mut empty, mut index, mut coded] = [const { Vec::new() }; 5];
         let targets = self.columns.iter().filter(|(_, role)| *role == Role::Target).count();
         for &(column, role) in &self.columns {
             let name = &source.names[column];
             let optional = role == Role::Feature && !self.named[column];
             let declared = &source.declared[column];
             let are_codes =
-                declared.kind == Type::Category || survey.are_codes(column) == Some(true);
+                survey.spellings(column).is_some_and(|spelt| match (declared.kind, role) {
+                    (Type::Category, Role::Feature) => {
+                        spelt.is_empty() || spelt.are_codes(usize::MAX)
+                    }
+                    (Type::Text, Role::Feature) => spelt.are_codes(FEW_CODES),
+                    _ => spelt.are_codes(0),
+                });
             let kind = match survey.content(column) {
                 Content::Numbers { unit } if role == Role::Weight => {
                     Kind::Number { unit: unit.into() }
@@ -121,7 +130,8 @@ impl Roles {
                     dates.push(name);
                     continue;
                 }
-                Content::Numbers { .. } if are_codes && role == Role::Feature => {
+                Content::Numbers { .. } if are_codes => {
+                    coded.push(name);
                     Kind::Text { guess: false }
                 }
                 Content::Nothing => Kind::Number { unit: String::new() },
@@ -145,6 +155,11 @@ impl Roles {
             (row_names, "left out row names", keep),
             (dates, "left out dates", keep),
             (empty, "left out empty columns", ""),
+            (
+                coded,
+                "took as levels the numbers that are stored as text or as categories",
+                "; if they are amounts, store them as numbers",
+            ),
             (
                 index,
                 "took the index of a pandas frame as columns",

@@ -11,7 +11,7 @@ use crate::error::{Error, Result, about};
 use crate::names::Names;
 use crate::options::{Missing, Options, Progress};
 use crate::parse::{Dropped, logarithm};
-use crate::source::svmlight::{Reader, feature_name, is_gap};
+use crate::source::svmlight::{Reader, Span, feature_name, is_gap};
 
 pub struct SparseRows {
     x: Sparse<'static>,
@@ -64,6 +64,7 @@ impl SparseRows {
         let (mut starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
         let (mut y, mut lines, mut dropped) = (Vec::new(), Vec::new(), Dropped::default());
         let mut features = foldhash::HashMap::<u32, Stored>::default();
+        let mut spans = vec![Span::NONE; files.paths.len()];
         while let Some(row) = reader.next()? {
             let label = row.target(target, &gaps)?;
             if label.is_nan() {
@@ -90,6 +91,7 @@ impl SparseRows {
             for &(index, value) in row.entries {
                 let value = if is_gap(value, &gaps) { f64::NAN } else { value };
                 features.entry(index).or_insert(Stored::NONE).add(value);
+                spans[row.part] = spans[row.part].with(index);
                 indices.push(index);
                 values.push(value);
             }
@@ -97,6 +99,9 @@ impl SparseRows {
             if y.len() % 1024 == 0 {
                 reader.report(progress);
             }
+        }
+        for (span, path) in spans.iter().zip(&files.paths) {
+            span.check_base(spans[0], "the first file").map_err(|error| error.in_file(path))?;
         }
         learn::report_dropped(dropped, y.len(), notices)?;
 

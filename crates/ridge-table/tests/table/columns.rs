@@ -102,11 +102,14 @@ fn roles() {
 fn whole_numbers_that_may_be_codes_are_pointed_out() {
     let mut random = fastrand::Rng::with_seed(0);
     type Draw = fn(&mut fastrand::Rng, u32) -> u32;
-    let columns: [(&str, Draw, bool); 10] = [
+    let columns: [(&str, Draw, bool); 13] = [
         ("hr", |_, i| i % 24, true),
         ("area", |r, _| 98_001 + 3 * r.u32(..70), true),
         ("s", |r, _| r.u32(1..3000), true),
         ("user_id", |r, _| r.u32(..100).pow(2) + r.u32(..99), true),
+        ("pool", |r, i| if i % 50 == 0 { 37 * r.u32(..20) } else { 0 }, false),
+        ("week", |r, _| r.u32(1..53), true),
+        ("who", |r, _| 300_000_007 + 1_234_567 * r.u32(..100), true),
         ("flag", |r, _| r.u32(..2), false),
         ("age", |r, _| r.u32(18..90), false),
         ("built", |r, _| r.u32(1900..2020), false),

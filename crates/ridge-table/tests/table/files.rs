@@ -85,3 +85,31 @@ fn more_parts_than_can_be_open_at_once() {
     let table = read_all(&Vec::from_iter(parts.iter().map(|(name, text)| (&**name, &**text))));
     assert_eq!(table.unwrap().y, Vec::from_iter((0..3000).map(f64::from)));
 }
+
+#[test]
+fn a_decimal_mark_carries_over_only_to_files_of_the_same_kind() {
+    let (us, de, vague) = ("x,y\n4.715,1\n", "x;y\n0,5;2\n", "x;y\n1.250;3\n");
+    assert_eq!(
+        read_all(&[("a", us), ("b", de), ("c", vague)]).unwrap().x,
+        [[4.715], [0.5], [1250.0]]
+    );
+    assert_eq!(read_all(&[("a", de), ("b", us)]).unwrap().x, [[0.5], [4.715]]);
+    says(read_all(&[("a", "x,y\n0.5,1\n"), ("b", vague)]), &["b: line 2", "two ways"]);
+}
+
+#[test]
+fn spellings_that_differ_by_format_or_look_like_numbers() {
+    let flags = read_all(&[("a", "x,y\nTrue,1\nFalse,2\n"), ("b", "x;y\nTRUE;3\n")]).unwrap();
+    assert_eq!(flags.x, [[1.0], [0.0], [1.0]]);
+    let rows = "y\n1\n2\n";
+    let versions = read_all(&[("v=3.1/0", rows), ("v=3.10/0", rows), ("v=3.9/0", rows)]).unwrap();
+    assert_eq!(versions.names, ["v=3.1", "v=3.10", "v=3.9"]);
+    says(read_all(&[("a", "1 0:1 1:2\n"), ("b", "2 1:1 2:2\n")]), &["b: ", "count from 0"]);
+}
+
+#[test]
+fn only_some_parts_need_have_an_index() {
+    let (plain, indexed) = ("x,y\n1,2\n", "__index_level_0__,x,y\n7,3,4\n");
+    assert_eq!(read_all(&[("a", plain), ("b", indexed)]).unwrap().x, [[1.0], [3.0]]);
+    assert_eq!(read_all(&[("a", indexed), ("b", plain)]).unwrap().x, [[3.0], [1.0]]);
+}

@@ -19,6 +19,7 @@ fn patterns_and_ranges() {
     assert_eq!(features(&["Mass..g...n_y"], &[]), ["Mass..g.", "n_y"]);
     assert_eq!(features(&["n2"], &["*"]), ["n2"]);
     assert!(refused(TABLE, &with(|o| o.drop = strings(&["z*"])), &["--drop", "z*"]).is_usage());
+    refused(TABLE, &with(|o| o.features = strings(&["n1..zz"])), &["no column \"zz\""]);
     refused(TABLE, &with(|o| o.features = strings(&["Y*"])), &["another role"]);
 }
 

@@ -38,6 +38,8 @@ fn mixed_amounts_are_refused_by_name() {
         ["302", "900", "3.9K"],
         ["1.2 million", "850000", "2 million"],
         ["3.9k views", "302 views", "1.2k views"],
+        ["3.9 Mill.", "60000", "1.5 Mill."],
+        ["15 bps", "2", "40 bps"],
         ["5.5 Lakh", "85000", "7 Lakh"],
         ["1.5", "2.5", "3,5"],
     ] {

@@ -49,3 +49,10 @@ fn formulas_that_were_never_calculated_are_refused() {
     let calculated = read_with(placeholders, &with(|o| o.format.sheet = Some("2".into())));
     assert_eq!(calculated.column("twice"), [0.0, 2.0, 4.0]);
 }
+
+#[test]
+fn a_tall_header_and_uncalculated_totals_are_not_data() {
+    let table = read(include_bytes!("fixtures/framed.xlsx"));
+    assert_eq!(table.names, ["x", "mass"]);
+    assert_eq!(table.y, [-3.0, -4.0, -5.0, -7.0, -8.0, -9.0]);
+}

@@ -24,6 +24,8 @@ def _strata(batch: Batch, by_class: bool) -> Iterator[tuple[Any, Rows]]:
     if not by_class:
         yield None, np.arange(len(batch.y))
         return
+    if np.ndim(batch.y) == 2 and batch.y.shape[1] > 1:
+        raise ValueError("On a cluster, y must be one column of labels. Multilabel data needs fit.")
     classes, codes = _labels.encode(column_or_1d(batch.y))
     ends = np.cumsum(np.bincount(codes := codes.astype(np.intp)))
     rows = np.split(np.argsort(codes, kind="stable"), ends[:-1])

@@ -1,7 +1,7 @@
 """Dask collections as batches whose rows pair by position, as they do in scikit-learn."""
 
 from itertools import pairwise
-from numbers import Integral, Number
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import dask
@@ -9,6 +9,7 @@ import dask.array
 import numpy as np
 from dask.base import tokenize
 from dask.delayed import Delayed
+from dask.utils import key_split
 from numpy.typing import NDArray
 
 from .._inputs import as_features
@@ -16,6 +17,10 @@ from .partitions import Batch
 
 ROLES = ("y", "sample_weight", "folds")
 _ONE_FRAME = "Put them in one data frame, and name the columns."
+_UNPAIRED = (
+    f"So the rows cannot be paired. {_ONE_FRAME} Or call persist() on the data that they come from."
+)
+_SAMPLE_ROWS = 1000
 
 
 class _Blocks(NamedTuple):
@@ -24,6 +29,10 @@ class _Blocks(NamedTuple):
     parts: list[Any]
     sizes: list[int] | None
     shuffled: bool
+    unordered: bool
+    """Whether Dask, left to itself, gives its rows in another order in each run."""
+    of_frame: bool
+    """Whether it comes from a query, which shares no work with any other."""
 
 
 def _second(_: Any, value: Any) -> Any:
@@ -46,7 +55,8 @@ def _blocks(collection: Any) -> _Blocks:
         graph = dict(graph)
         graph |= {(name, i): (_second, (name, i - 1), graph[name, i]) for name, i in appends}
         parts = [Delayed(part.key, graph) for part in parts]
-    return _Blocks(parts, sizes, bool(shuffles))
+    of_frame = sizes is None or any("values" in key_split(key) for key in graph)
+    return _Blocks(parts, sizes, bool(shuffles), bool(appends), of_frame)
 
 
 def _beside(frame: Any, *inputs: Any, names: list[str]) -> Any:
@@ -58,6 +68,12 @@ def _beside(frame: Any, *inputs: Any, names: list[str]) -> Any:
             + _ONE_FRAME
         )
     return frame.assign(**{name: one.array for name, one in zip(names, columns, strict=True)})
+
+
+def _names_columns(given: Any, columns: list[Any]) -> bool:
+    """Otherwise it holds values. Those are more than the columns, or no names of any."""
+    first = given[0] if isinstance(given, list) and 0 < len(given) <= len(columns) else given
+    return isinstance(first, str) or (isinstance(first, Integral) and first in columns)
 
 
 def _join(X: Any, inputs: dict[str, Any]) -> tuple[Any, list[Any], dict[str, Any]]:
@@ -77,7 +93,7 @@ def _join(X: Any, inputs: dict[str, Any]) -> tuple[Any, list[Any], dict[str, Any
                 others.append(given.to_frame() if given.ndim == 1 else given)
                 own = [f"_ridge_{role}_{j}" for j in range(len(others[-1].columns))]
                 keys[role], names = own[0] if given.ndim == 1 else own, names + own
-        elif isinstance(given, str | list) or (isinstance(given, Integral) and given in features):
+        elif _names_columns(given, features):
             for name in given if isinstance(given, list) else [given]:
                 if not np.isscalar(name) or name not in features:
                     raise ValueError(f"{role}: expected a column of X, not {name!r}.")
@@ -98,20 +114,15 @@ def _join(X: Any, inputs: dict[str, Any]) -> tuple[Any, list[Any], dict[str, Any
 
 
 def _measure(block: Any) -> tuple[int, str]:
-    values = np.asarray(block)
-    return len(values), tokenize(values.tolist() if values.dtype.hasobject else values)
-
-
-def _length(block: Any) -> int:
-    return int(block.shape[0])
+    """The rows of a block, and a token of a spread of them, which shows a change of order."""
+    rows = block.shape[0]
+    some = (block.iloc if hasattr(block, "iloc") else block)[:: rows // _SAMPLE_ROWS + 1]
+    return rows, tokenize(some)
 
 
 def _checked(block: Any, role: str, expected: tuple[int, str]) -> Any:
     if _measure(block) != expected:
-        raise ValueError(
-            f"{role} is not the same each time it is computed, so its rows cannot be paired with "
-            f"those of X. {_ONE_FRAME} Or call persist() on the data that both come from."
-        )
+        raise ValueError(f"{role} is not the same each time it is computed. {_UNPAIRED}")
     return block
 
 
@@ -133,33 +144,34 @@ def _recut(parts: list[Any], sizes: list[int], wanted: list[int], role: str) -> 
     return blocks
 
 
-def _align(x: _Blocks, inputs: dict[str, Any]) -> tuple[list[int], dict[str, list[Any]]]:
-    """The sizes of X's blocks, and the other inputs cut to them."""
+def _align(x: _Blocks, inputs: dict[str, Any]) -> tuple[list[Any], list[int], dict[str, list[Any]]]:
+    """X's blocks, their sizes, and the other inputs cut to those."""
     lazy = {role: _blocks(one) for role, one in inputs.items() if dask.is_dask_collection(one)}
-    unsized = [role for role, blocks in lazy.items() if blocks.sizes is None]
-    sizes, measures = dask.compute(
-        x.sizes or [dask.delayed(_length)(part) for part in x.parts],
-        {role: [dask.delayed(_measure)(part) for part in lazy[role].parts] for role in unsized},
+    for role in inputs:
+        if x.unordered != (role in lazy and lazy[role].unordered):
+            raise ValueError(f"Only one of X and {role} is shuffled, anew in each run. {_UNPAIRED}")
+    lazy["X"] = x
+    queries = {role: blocks.parts for role, blocks in lazy.items() if blocks.of_frame}
+    (measures,) = dask.compute(
+        {role: [*map(dask.delayed(_measure), parts)] for role, parts in queries.items()}
     )
-    aligned = {}
+    parts = {role: blocks.parts for role, blocks in lazy.items()}
+    sizes = {role: blocks.sizes or [] for role, blocks in lazy.items()}
+    for role, found in measures.items():
+        pairs = zip(parts[role], found, strict=True)
+        parts[role] = [dask.delayed(_checked)(part, role, measure) for part, measure in pairs]
+        sizes[role] = [length for length, _ in found]
+    aligned, wanted = {}, sizes["X"]
     for role, given in inputs.items():
         if role not in lazy:
-            if len(values := np.asarray(given)) != sum(sizes):
-                raise ValueError(f"X has {sum(sizes)} rows, but {role} has {len(values)}.")
-            aligned[role] = np.split(values, np.cumsum(sizes[:-1], dtype=np.intp))
+            if len(values := np.asarray(given)) != sum(wanted):
+                raise ValueError(f"X has {sum(wanted)} rows, but {role} has {len(values)}.")
+            aligned[role] = np.split(values, np.cumsum(wanted[:-1], dtype=np.intp))
             continue
-        parts, own, shuffled = lazy[role]
-        if own is None:
-            own = [length for length, _ in measures[role]]
-            pairs = zip(parts, measures[role], strict=True)
-            parts = [dask.delayed(_checked)(part, role, measure) for part, measure in pairs]
-        aligned[role] = _recut(parts, own, sizes, role)
-        if shuffled and x.shuffled and own != sizes:
-            raise ValueError(
-                f"X and {role} were shuffled into different partitions, so their rows are in "
-                f"different orders. {_ONE_FRAME}"
-            )
-    return sizes, aligned
+        aligned[role] = _recut(parts[role], sizes[role], wanted, role)
+        if lazy[role].shuffled and x.shuffled and sizes[role] != wanted:
+            raise ValueError(f"X and {role} were shuffled into different partitions. {_UNPAIRED}")
+    return parts["X"], wanted, aligned
 
 
 def _batch(block: Any, features: list[Any] | None, keys: dict[str, Any], *given: Any) -> Batch:
@@ -173,6 +185,10 @@ def _batch(block: Any, features: list[Any] | None, keys: dict[str, Any], *given:
     return Batch(X, *others)
 
 
+def _is_number(value: Any) -> bool:
+    return value is not None and not dask.is_dask_collection(value) and not np.ndim(value)
+
+
 def batches(X: Any, *given: Any) -> tuple[list[Any], list[Any], list[int] | None]:
     """A delayed ``Batch`` for each partition, the features' names, and the sizes if known."""
     if X.ndim != 2:
@@ -183,14 +199,18 @@ def batches(X: Any, *given: Any) -> tuple[list[Any], list[Any], list[int] | None
     if not isinstance(X, dask.array.Array):
         X, features, keys = _join(X, inputs)
     x, rest = _blocks(X), {role: one for role, one in inputs.items() if role not in keys}
-    shared = rest.pop("sample_weight") if isinstance(rest.get("sample_weight"), Number) else None
+    shared = rest.pop("sample_weight") if _is_number(rest.get("sample_weight")) else None
     if "y" not in inputs or any(np.isscalar(one) for one in rest.values()):
         raise ValueError("y and folds need a value for each row, or the name of a column of X.")
-    sizes, aligned = _align(x, rest) if rest else (x.sizes, {})
+    parts, sizes, aligned = _align(x, rest) if rest else (x.parts, x.sizes, {})
     columns = (
-        aligned.get(role, [shared if role == "sample_weight" else None] * len(x.parts))
+        aligned.get(
+            role,
+            [float(shared) if role == "sample_weight" and shared is not None else None]
+            * len(x.parts),
+        )
         for role in ROLES
     )
-    rows = zip(x.parts, *columns, strict=True)
+    rows = zip(parts, *columns, strict=True)
     delayed = [dask.delayed(_batch)(part, features, keys, *others) for part, *others in rows]
     return delayed, features or [], sizes

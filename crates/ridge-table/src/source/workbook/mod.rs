@@ -1,15 +1,15 @@
 //! A sheet of a workbook, rewritten as delimited text so that the same rules apply to it.
 
 mod book;
+mod formulas;
 mod text;
 mod xml;
-
-use std::collections::BTreeMap;
 
 use calamine::Data;
 
 pub use self::book::recognises;
-use self::book::{Book, Cell, damaged};
+use self::book::{Book, damaged};
+use self::formulas::Formulas;
 pub use self::text::SEPARATOR;
 use self::text::Writer;
 use super::Input;
@@ -19,7 +19,7 @@ use crate::names::Expected;
 /// The rows of each sheet in which a header is sought.
 const HEADER_ROWS: u32 = 50;
 
-/// For each column of which no formula was ever calculated, the last line that has one.
+/// For each column whose formulas were never calculated, the last line that has one.
 pub type Uncalculated = Vec<(usize, u64)>;
 
 pub fn to_text(
@@ -33,21 +33,29 @@ pub fn to_text(
         Some(wanted) => named_sheet(&book, wanted)?,
         None => likely_sheet(&mut book, expected, notices)?,
     };
-    let merged = book.merged(&sheet)?;
-    let (last_column, cells) = book.cells(&sheet)?;
-    let (mut writer, mut formulas) = (Writer::new(&merged, last_column)?, BTreeMap::new());
+    let (mut text, mut formulas) = convert(&mut book, &sheet, u32::MAX)?;
+    // Totals under the table are no part of it, so those that have no value are left empty.
+    if let Some(footer) = formulas.footer() {
+        (text, formulas) = convert(&mut book, &sheet, footer)?;
+    }
+    Ok((text, formulas.uncalculated()))
+}
+
+/// From the row `footer` on, formulas that may have no value are passed over.
+fn convert(book: &mut Book<'_>, sheet: &str, footer: u32) -> Result<(Input, Formulas)> {
+    let merged = book.merged(sheet)?;
+    let (last_column, cells) = book.cells(sheet)?;
+    let (mut writer, mut formulas) = (Writer::new(&merged, last_column)?, Formulas::default());
     for cell in cells {
-        let Cell { at, value, placeholder } = cell?;
-        if let Some(placeholder) = placeholder {
-            let last = formulas.entry(at.1 as usize).or_insert(Some(0));
-            *last = last.and(Some(u64::from(at.0) + 1)).filter(|_| placeholder);
-        }
-        if value != Data::Empty {
-            writer.add(at, value)?;
+        let cell = cell?;
+        if cell.at.0 < footer || cell.placeholder != Some(true) {
+            formulas.add(&cell);
+            if cell.value != Data::Empty {
+                writer.add(cell.at, cell.value)?;
+            }
         }
     }
-    let uncalculated = formulas.into_iter().filter_map(|(column, line)| Some((column, line?)));
-    Ok((writer.finish()?, uncalculated.collect()))
+    Ok((writer.finish()?, formulas))
 }
 
 fn named_sheet(book: &Book<'_>, wanted: &str) -> Result<String> {

@@ -30,6 +30,9 @@ pub struct Writer {
     /// The cells of the current row by column, each with the last row that it fills.
     cells: BTreeMap<u32, (Data, u32)>,
     previous: Option<(u32, u32)>,
+    /// Whether a number has come, and whether a row of several cells has ended.
+    has_numbers: bool,
+    has_header: bool,
     last_column: u32,
 }
 
@@ -42,6 +45,8 @@ impl Writer {
             merged: merged.iter().map(|range| (range.start, range.end)).collect(),
             cells: BTreeMap::new(),
             previous: None,
+            has_numbers: false,
+            has_header: false,
             last_column: last_column.min(TRUSTED_COLUMNS),
         })
     }
@@ -54,6 +59,11 @@ impl Writer {
         let current = self.previous.replace(at).map_or(0, |previous| previous.0);
         if row > current {
             self.end_row()?;
+            // A name that spans the rows of a header is no value of the second.
+            if !self.has_header && self.cells.len() > 1 {
+                self.has_header = true;
+                self.cells.retain(|_, _| self.has_numbers);
+            }
             // A row with no cell of its own stays empty, though a merged cell may span it.
             let spanning = std::mem::take(&mut self.cells);
             (current + 1..row).try_for_each(|_| self.end_row())?;
@@ -63,6 +73,7 @@ impl Writer {
         let (last_row, last) = self.merged.get(&at).copied().unwrap_or(at);
         // Text across several columns is a title or a note, and not a value of each.
         if matches!(value, Data::Int(_) | Data::Float(_)) {
+            self.has_numbers = true;
             let beside = column + 1..=last.min(self.last_column);
             self.cells.extend(beside.map(|column| (column, (value.clone(), last_row))));
         }
@@ -79,8 +90,14 @@ impl Writer {
 
     fn end_row(&mut self) -> Result<()> {
         let (out, mut at) = (&mut self.pending, 0);
-        if self.cells.is_empty() {
-            out.extend(b"\"\"");
+        match self.cells.is_empty() {
+            // Above the data, an empty row only sets off the header.
+            true if !self.has_numbers => {
+                out.push(b'\r');
+                return Ok(());
+            }
+            true => out.extend(b"\"\""),
+            false => {}
         }
         for (&column, (value, _)) in &self.cells {
             out.resize(
