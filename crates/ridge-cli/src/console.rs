@@ -1,10 +1,11 @@
 //! Notices and progress, on standard error.
 
 use std::io::{IsTerminal, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
+use ridge::Progress;
 
 use crate::view::text::printable;
 
@@ -13,6 +14,7 @@ const PATIENCE: Duration = Duration::from_millis(400);
 const REDRAW: Duration = Duration::from_millis(100);
 
 pub struct Console {
+    pub progress: Arc<Progress>,
     bar: ProgressBar,
     quiet: bool,
     notices: Mutex<Vec<String>>,
@@ -31,7 +33,7 @@ impl Console {
                 }
             });
         }
-        Console { bar, quiet, notices: Mutex::default() }
+        Console { progress: Arc::default(), bar, quiet, notices: Mutex::default() }
     }
 
     /// Starts the bar for a file, and returns the callback that moves it.
@@ -43,14 +45,28 @@ impl Console {
         }
     }
 
-    /// Names work whose length is not known.
+    /// Names work whose length is not known. The stages of a fit that is given `progress` follow the name.
     pub fn working(&self, what: &'static str) {
         self.bar.set_message(what);
-        self.style("{spinner} {msg}, {elapsed}");
+        self.style("{spinner} {msg}{stage}, {elapsed}");
     }
 
     fn style(&self, template: &str) {
-        self.bar.set_style(ProgressStyle::with_template(template).expect("a valid template"));
+        let progress = self.progress.clone();
+        let stage = move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
+            let _ = match progress.now() {
+                Some(step) if step.total > 0 => {
+                    write!(out, ": {}, {} of {}", step.stage, step.done, step.total)
+                }
+                Some(step) => write!(out, ": {}", step.stage),
+                None => Ok(()),
+            };
+        };
+        self.bar.set_style(
+            ProgressStyle::with_template(template)
+                .expect("a valid template")
+                .with_key("stage", stage),
+        );
     }
 
     /// Clears the bar for good. Call it before results are printed.

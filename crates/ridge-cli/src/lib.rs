@@ -11,7 +11,7 @@
 //! let table = "tests/fixtures/flats.csv".as_ref();
 //! let format = Format::default();
 //! for batch in Inputs::open(table, &format, file.encoding(), Purpose::Predict, &|_, _| ())? {
-//!     let rents = file.predict(&batch?.x())?;
+//!     let rents = file.predict_batch(&batch?)?;
 //!     assert_eq!((rents.rows(), rents.cols()), (12, 1));
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())

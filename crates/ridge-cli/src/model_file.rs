@@ -3,9 +3,10 @@
 use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use ridge::{Features, Intervals, Mat, Model};
-use ridge_table::Encoding;
+use ridge_table::{Batch, Encoding};
 use serde::{Deserialize, Serialize};
 
 use crate::summary::Summary;
@@ -43,6 +44,8 @@ fn damaged(cause: impl ToString) -> LoadError {
 pub struct ModelFile {
     contents: Contents,
     model: Model,
+    /// The model of [`Batch::coded`].
+    coded: OnceLock<Model>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -132,7 +135,7 @@ impl ModelFile {
         model.alphas = summary.targets.iter().map(|target| target.alpha).collect();
         (model.solver, model.backend) = (summary.solver.clone(), summary.backend.clone());
         (model.rows, model.weight) = (summary.rows, summary.weight);
-        Ok(ModelFile { contents, model })
+        Ok(ModelFile { contents, model, coded: OnceLock::new() })
     }
 
     /// The contents of the file.
@@ -158,11 +161,32 @@ impl ModelFile {
     /// Predicts rows × targets, in the targets' own units. For a classifier these are scores,
     /// which [`ridge::class_of`] turns into an index into [`Encoding::classes`].
     pub fn predict(&self, x: &Features<'_>) -> ridge::Result<Mat> {
-        let mut predictions = self.model.predict(x)?;
+        Ok(self.in_units(self.model.predict(x)?))
+    }
+
+    /// The same for a batch, and far faster where many levels were unseen in training.
+    pub fn predict_batch(&self, batch: &Batch) -> ridge::Result<Mat> {
+        let Some(x) = batch.coded() else { return self.predict(&batch.x()) };
+        let extend = || {
+            let own = &self.model.coefficients;
+            let rows = own
+                .iter_rows()
+                .flat_map(|beta| [beta, &self.encoding().unseen_effects(beta)].concat());
+            let coefficients = Mat::from_vec(own.rows(), x.cols(), rows.collect())?;
+            Model::new(coefficients, self.model.intercepts.clone())
+        };
+        let model = match self.coded.get() {
+            Some(model) => model,
+            None => extend().map(|model| self.coded.get_or_init(|| model))?,
+        };
+        Ok(self.in_units(model.predict(x)?))
+    }
+
+    fn in_units(&self, mut predictions: Mat) -> Mat {
         if self.encoding().log_target() {
             predictions.as_mut_slice().iter_mut().for_each(|value| *value = value.exp());
         }
-        Ok(predictions)
+        predictions
     }
 
     /// For a target, the function from a prediction to the ends of the interval that held `level`

@@ -43,7 +43,7 @@ pub use data::*;
 pub use design::{polynomial_features, powers};
 pub use error::{Array, Error, Result};
 pub use fit::*;
-pub use linalg::{Backend, Mat, MatMut, MatRef, Write, gram_by_blocks};
+pub use linalg::{Backend, Mat, MatMut, MatRef, Progress, Step, Write, gram_by_blocks};
 pub use objective::Intercept;
 pub use score::{HeldOut, Losses, Score};
 pub use select::{Criterion, Folds, Grid, Penalty, Selection, Split};

@@ -1,7 +1,7 @@
 //! nalgebra's matrices as data.
 
 use nalgebra::{DMatrix, Dim, Matrix, RawStorage};
-use ridge_core::{Dense, Features, Input, Library, Mat, Real, Result};
+use ridge_core::{Dense, Features, Input, Library, Mat, Number, Result};
 
 use crate::Nalgebra;
 
@@ -14,7 +14,7 @@ impl Library for Nalgebra {
 }
 
 /// Matrices, vectors and views, of fixed or dynamic size.
-impl<T: Real, R: Dim, C: Dim, S: RawStorage<T, R, C>> Input<Nalgebra> for Matrix<T, R, C, S> {
+impl<T: Number, R: Dim, C: Dim, S: RawStorage<T, R, C>> Input<Nalgebra> for Matrix<T, R, C, S> {
     fn features(&self) -> Result<Features<'_>> {
         let ((rows, cols), (down, across)) = (self.shape(), self.strides());
         let (down, across) = (down as isize, across as isize);

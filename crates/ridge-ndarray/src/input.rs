@@ -1,7 +1,7 @@
 //! ndarray's arrays as data.
 
 use ndarray::{Array2, ArrayBase, ArrayRef, ArrayView2, Axis, Data, Ix1, Ix2};
-use ridge_core::{Dense, Features, Input, Library, Mat, Real, Result};
+use ridge_core::{Dense, Features, Input, Library, Mat, Number, Result};
 
 use crate::Ndarray;
 
@@ -14,27 +14,27 @@ impl Library for Ndarray {
     }
 }
 
-fn dense<T: Real>(x: ArrayView2<'_, T>) -> Result<Features<'_>> {
+fn dense<T: Number>(x: ArrayView2<'_, T>) -> Result<Features<'_>> {
     let ((rows, cols), strides) = (x.dim(), x.strides());
     // SAFETY: these are the parts of a shared view, whose lifetime the result keeps.
     let x = unsafe { Dense::from_raw_parts(x.as_ptr(), rows, cols, strides[0], strides[1]) };
     Ok(Features::Dense(x))
 }
 
-impl<T: Real> Input<Ndarray> for ArrayRef<T, Ix2> {
+impl<T: Number> Input<Ndarray> for ArrayRef<T, Ix2> {
     fn features(&self) -> Result<Features<'_>> {
         dense(self.view())
     }
 }
 
-impl<T: Real> Input<Ndarray> for ArrayRef<T, Ix1> {
+impl<T: Number> Input<Ndarray> for ArrayRef<T, Ix1> {
     fn features(&self) -> Result<Features<'_>> {
         dense(self.view().insert_axis(Axis(1)))
     }
 }
 
 /// Owned arrays and views, of one dimension or two.
-impl<T: Real, S: Data<Elem = T>, D> Input<Ndarray> for ArrayBase<S, D, T>
+impl<T: Number, S: Data<Elem = T>, D> Input<Ndarray> for ArrayBase<S, D, T>
 where
     ArrayRef<T, D>: Input<Ndarray>,
 {

@@ -7,12 +7,24 @@ use numpy::{
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use ridge::{Dense, Features, Mat, Real, Sparse, SparseIndex};
+use ridge::{Dense, Features, Mat, Number, Real, Sparse, SparseIndex};
 
-/// An aligned float array of one or two dimensions, with any strides.
-pub enum Array<'py> {
-    F64(PyReadonlyArrayDyn<'py, f64>),
-    F32(PyReadonlyArrayDyn<'py, f32>),
+/// An aligned array of floats or integers, of one or two dimensions, with any strides.
+pub struct Array<'py>(Box<dyn Cells + 'py>);
+
+trait Cells {
+    fn view(&self) -> Dense<'_>;
+}
+
+impl<T: Number + Element> Cells for PyReadonlyArrayDyn<'_, T> {
+    fn view(&self) -> Dense<'_> {
+        let size = |axis| self.shape().get(axis).copied().unwrap_or(1);
+        let bytes = |axis| self.strides().get(axis).copied().unwrap_or(0);
+        let step = |axis| bytes(axis) / size_of::<T>() as isize;
+        // SAFETY: these are the array's own shape and strides, it is aligned, and the borrow
+        // keeps it alive. As with NumPy's own routines, Python must not write to it meanwhile.
+        unsafe { Dense::from_raw_parts(self.data(), size(0), size(1), step(0), step(1)) }
+    }
 }
 
 impl<'py> FromPyObject<'_, 'py> for Array<'py> {
@@ -26,28 +38,22 @@ impl<'py> FromPyObject<'_, 'py> for Array<'py> {
         if !untyped.is_aligned() {
             return object.call_method0("copy")?.extract();
         }
-        Ok(match object.cast::<PyArrayDyn<f64>>() {
-            Ok(array) => Array::F64(array.try_readonly()?),
-            Err(_) => Array::F32(object.cast::<PyArrayDyn<f32>>()?.try_readonly()?),
-        })
+        macro_rules! borrow {
+            ($($type:ty),*) => {$(
+                if let Ok(array) = object.cast::<PyArrayDyn<$type>>() {
+                    return Ok(Array(Box::new(array.try_readonly()?)));
+                }
+            )*};
+        }
+        borrow!(f64, f32, i8, u8, i16, u16, i32, u32, i64, u64);
+        object.cast::<PyArrayDyn<bool>>()?.call_method1("view", ("uint8",))?.extract()
     }
 }
 
 impl Array<'_> {
     /// A vector is one column, and a scalar one cell.
     pub fn view(&self) -> Dense<'_> {
-        fn view<'a, T: Real + Element>(array: &'a PyReadonlyArrayDyn<'_, T>) -> Dense<'a> {
-            let size = |axis| array.shape().get(axis).copied().unwrap_or(1);
-            let bytes = |axis| array.strides().get(axis).copied().unwrap_or(0);
-            let step = |axis| bytes(axis) / size_of::<T>() as isize;
-            // SAFETY: these are the array's own shape and strides, it is aligned, and the borrow
-            // keeps it alive. As with NumPy's own routines, Python must not write to it meanwhile.
-            unsafe { Dense::from_raw_parts(array.data(), size(0), size(1), step(0), step(1)) }
-        }
-        match self {
-            Array::F64(array) => view(array),
-            Array::F32(array) => view(array),
-        }
+        self.0.view()
     }
 
     /// The values, row by row, in `cols` columns.

@@ -49,6 +49,10 @@ impl Table<'_> {
         rows as f64 * (cols + 8) as f64 * (rows.min(cols) + 8 + 2 * outputs) as f64
     }
 
+    pub fn is_dense(&self) -> bool {
+        matches!(self.x, View::Dense(_))
+    }
+
     pub fn data(&self) -> ridge::Result<ridge::Data<'_>> {
         let data = ridge::Data::from_views(self.x.features()?, self.y)?;
         match self.weights {

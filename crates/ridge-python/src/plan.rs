@@ -1,23 +1,25 @@
 //! A fit's settings, and everything that can be run with them.
 
-use numpy::{IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1, ToPyArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use ridge::solver::{self, Auto, Bounded, Cg};
 use ridge::{
     Accumulator, Criterion, Error, Folds, Grid, Hyperpriors, Intercept, Losses, Model, Penalty,
-    Posterior, PrecisionPrior, Ridge, Score, Split,
+    Posterior, PrecisionPrior, Ridge, Rows, Score, Split,
 };
 
 use crate::arrays::{Array, Matrix};
 use crate::convert::{array, exception, from_bytes, to_bytes};
 use crate::data::{Data, Origin, Source, accumulator_work, accumulators};
-use crate::results::{Fit, Statistics, path_arrays};
+use crate::results::{Fit, Statistics, held_out_predictions, path_arrays};
 use crate::threads;
 
 /// About how many penalties the automatic grid has.
 const AUTO_GRID: usize = 100;
+/// A factorisation for each of this many penalties costs less than a spectrum.
+const FEW_ALPHAS: usize = 8;
 
 /// The losses of each fold that has rows. Leave-one-out has one entry.
 type FoldLosses = Vec<Option<Losses>>;
@@ -90,11 +92,12 @@ impl Plan {
             "mae" => Score::Mae,
             "r2" => Score::R2,
             "accuracy" => Score::Accuracy,
+            "correlation" => Score::Correlation,
             _ => return Err(unknown("score", score)),
         };
-        // One row has no R² of its own, so such folds are scored together.
-        let average =
-            score != Score::R2 || splits.iter().all(|(_, test)| test.as_array().len() > 1);
+        // One row has no R² or correlation of its own, so such folds are scored together.
+        let average = !matches!(score, Score::R2 | Score::Correlation)
+            || splits.iter().all(|(_, test)| test.as_array().len() > 1);
         let mut ridge = with_solver(Ridge::auto(), solver, iteration)?
             .backend(ridge::backend_named(backend).ok_or_else(|| unknown("backend", backend))?)
             .intercept(if intercept { Intercept::Free } else { Intercept::None })
@@ -139,6 +142,45 @@ impl Plan {
             table.whole(|rows| ridge.into_path(self.grid.clone()).fit_rows(rows))
         })?;
         path_arrays(py, &path)
+    }
+
+    /// Calls `visit` for one of `alphas` at a time, all from one factorisation: with the
+    /// coefficients and the intercepts, or if `held_out` with each row's held-out predictions.
+    fn each_alpha(
+        &self,
+        py: Python<'_>,
+        data: Data<'_>,
+        alphas: Vec<f64>,
+        held_out: bool,
+        visit: Bound<'_, PyAny>,
+    ) -> PyResult<()> {
+        let (table, least) = (data.table()?, alphas.iter().copied().fold(f64::INFINITY, f64::min));
+        let each = |rows: &dyn Rows| {
+            let mut analysis = self.run(py, table.work(1), |ridge| {
+                let analysis = ridge.penalty(Penalty::Alpha(least)).analyze(rows)?;
+                // Asking for the degrees of freedom makes the spectrum that the other α then share.
+                if alphas.len() > FEW_ALPHAS && table.is_dense() {
+                    _ = analysis.df_at(least);
+                }
+                Ok(analysis)
+            })?;
+            for &alpha in &alphas {
+                let predictions = self.run(py, table.work(1), |_| {
+                    analysis.refit(alpha)?;
+                    held_out.then(|| held_out_predictions(&analysis, rows)).transpose()
+                })?;
+                match (predictions, analysis.model()) {
+                    (Some(predictions), _) => visit.call1((array(py, predictions)?,))?,
+                    (None, model) => visit.call1((
+                        alpha,
+                        array(py, model.coefficients.clone())?,
+                        model.intercepts.to_pyarray(py),
+                    ))?,
+                };
+            }
+            Ok(())
+        };
+        table.whole(|rows| Ok(each(rows))).map_err(exception)?
     }
 
     /// Fits, and computes the statistics of the fit.

@@ -1,11 +1,13 @@
 //! Models, paths and statistics as NumPy arrays.
 
+use std::sync::Mutex;
+
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, ToPyArray};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use ridge::{Analysis, Error, Intervals, Model, Path, Score, Selection};
+use ridge::{Analysis, Error, Intervals, Mat, Model, Path, Rows, Score, Selection};
 
 use crate::convert::{array, exception, from_bytes, to_bytes};
 
@@ -64,6 +66,19 @@ pub fn path_arrays<'py>(py: Python<'py>, path: &Path) -> PyResult<Bound<'py, PyA
     let coefs = coefs.reshape([models.len(), first.rows(), first.cols()])?;
     let intercepts = stack(|model| &model.intercepts).reshape([models.len(), first.rows()])?;
     (path.alphas().into_pyarray(py), coefs, intercepts).into_bound_py_any(py)
+}
+
+/// A row for each of `rows`, which is NaN if it was never held out.
+pub fn held_out_predictions(analysis: &Analysis<'_>, rows: &dyn Rows) -> ridge::Result<Mat> {
+    let all = Mutex::new(Mat::from_fn(rows.rows(), rows.targets(), |_, _| f64::NAN));
+    analysis.held_out(|some| {
+        let mut all = all.lock().expect("no thread panics while it holds the lock");
+        some.rows
+            .iter()
+            .zip(some.predicted.iter_rows())
+            .for_each(|(&row, values)| all.row_mut(row).copy_from_slice(values));
+    })?;
+    Ok(all.into_inner().unwrap_or_default())
 }
 
 /// What `summary` and `predict_interval` need.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use ridge::Ridge;
+use ridge::{Progress, Ridge};
 
 use crate::convert::exception;
 
@@ -59,23 +59,28 @@ pub fn run<T: Send>(
     }
     // One-thread jobs stay out of the pool: there may be more of them than it has threads.
     let pool = (threads > 1).then(|| pool(py)).transpose()?;
-    let stop = Arc::new(AtomicBool::new(false));
+    let (stop, progress) = (Arc::new(AtomicBool::new(false)), Arc::new(Progress::default()));
+    let ridge = ridge.progress(progress.clone());
     let (ridge, (sender, receiver)) = (ridge.interrupt(stop.clone()), channel());
     let task = move || drop(sender.send(job(ridge)));
     py.detach(move || match pool {
         Some(pool) => pool.in_place_scope(|scope| {
             scope.spawn(|_| task());
-            wait(&receiver, &stop)
+            wait(&receiver, &stop, &progress)
         }),
         None => std::thread::scope(|scope| {
             scope.spawn(task);
-            wait(&receiver, &stop)
+            wait(&receiver, &stop, &progress)
         }),
     })
 }
 
-/// Waits for the result, and meanwhile lets Python's signal handlers run.
-fn wait<T>(receiver: &Receiver<ridge::Result<T>>, stop: &AtomicBool) -> PyResult<T> {
+/// Waits for the result, and meanwhile lets Python's signal handlers and any display of progress run.
+fn wait<T>(
+    receiver: &Receiver<ridge::Result<T>>,
+    stop: &AtomicBool,
+    progress: &Progress,
+) -> PyResult<T> {
     loop {
         match receiver.recv_timeout(SIGNAL_PERIOD) {
             Ok(result) => return result.map_err(exception),
@@ -83,8 +88,17 @@ fn wait<T>(receiver: &Receiver<ridge::Result<T>>, stop: &AtomicBool) -> PyResult
             Err(RecvTimeoutError::Disconnected) => {
                 return Err(PyRuntimeError::new_err("no result"));
             }
-            Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())
-                .inspect_err(|_| stop.store(true, Ordering::Relaxed))?,
+            Err(RecvTimeoutError::Timeout) => {
+                Python::attach(|py| py.check_signals().and_then(|()| report(py, progress)))
+                    .inspect_err(|_| stop.store(true, Ordering::Relaxed))?
+            }
         }
     }
+}
+
+fn report(py: Python<'_>, progress: &Progress) -> PyResult<()> {
+    let Some(step) = progress.now() else { return Ok(()) };
+    py.import("ridge_rs._progress")?
+        .call_method1("report", (step.stage, step.done, step.total))
+        .map(drop)
 }

@@ -1,6 +1,8 @@
 """What scikit-learn's estimators do not have."""
 
 import pickle
+import tracemalloc
+import warnings
 import weakref
 
 import numpy as np
@@ -9,9 +11,18 @@ import pytest
 import reference
 from common import assert_close, assert_same, classification, regression
 from sklearn import linear_model
-from sklearn.model_selection import LeaveOneOut
+from sklearn.model_selection import KFold, LeaveOneOut
 
-from ridge_rs import BayesianRidge, Ridge, RidgeClassifier, RidgeClassifierCV, RidgeCV, ridge_path
+from ridge_rs import (
+    BayesianRidge,
+    GridEdgeWarning,
+    Ridge,
+    RidgeClassifier,
+    RidgeClassifierCV,
+    RidgeCV,
+    progress,
+    ridge_path,
+)
 
 ALPHAS = [0.01, 1.0, 10.0, 100.0]
 
@@ -129,3 +140,53 @@ def test_large_training_data_is_not_kept_alive():
     with pytest.raises(ValueError, match="has changed"):
         model.summary(X, -y)
     assert model.summary(X, y).rows == Ridge().fit(X, y).summary().rows == 120_000
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u4", "i8", "?"])
+@pytest.mark.parametrize("order", "CF")
+def test_integers_and_booleans_are_read_in_place(dtype, order):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(3, size=(100, 4000)).astype(dtype, order=order), rng.normal(size=100)
+    tracemalloc.start()
+    model = RidgeCV(ALPHAS[-1:]).fit(X, y)
+    predicted, (_, peak) = model.predict(X), tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < X.size
+    expected = linear_model.Ridge(ALPHAS[-1]).fit(X.astype(float), y)
+    assert_same(model, expected)
+    assert_close(predicted, expected.predict(X.astype(float)))
+
+
+def test_correlation_is_pearsons_for_each_target():
+    X, y, _ = regression(45, 6, 3)
+    splits = list(KFold(3).split(X))
+
+    def pearson(alpha, train, test):
+        fits = linear_model.Ridge(alpha).fit(X[train], y[train]).predict(X[test])
+        return np.diag(np.corrcoef(fits.T, y[test].T)[:3, 3:])
+
+    expected = np.array([np.mean([pearson(a, *split) for split in splits], 0) for a in ALPHAS])
+    with warnings.catch_warnings(action="ignore", category=GridEdgeWarning):
+        model = RidgeCV(ALPHAS, cv=splits, scoring="correlation", alpha_per_target=True).fit(X, y)
+    assert_close(model.best_score_, expected.max(axis=0))
+    assert_close(model.alpha_, np.take(ALPHAS, expected.argmax(axis=0)))
+
+
+def test_a_scorer_is_shown_one_alpha_at_a_time():
+    X, y, _ = regression(400, 5, 100)
+    tracemalloc.start()
+    with warnings.catch_warnings(action="ignore", category=GridEdgeWarning):
+        RidgeCV(np.logspace(-2, 2, 60), scoring="explained_variance").fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 15 * y.nbytes
+
+
+def test_progress_is_shown_and_can_end_a_fit():
+    X = np.random.default_rng(0).normal(size=(4000, 1500))
+
+    def stop(stage, done, total):
+        raise InterruptedError(f"{stage}: {done} of {total}")
+
+    with progress(stop), pytest.raises(InterruptedError, match=r"\w+: \d+ of \d+"):
+        RidgeCV(cv=20).fit(X, X[:, 0])

@@ -6,9 +6,10 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::parse::{KeyMap, key};
 
 pub(crate) const MAX_DEGREE: usize = 100;
+/// Past this many indicators, dense rows would be mostly zeros.
+const DENSE_INDICATORS: usize = 500;
 
 /// What training learnt about a table's columns: all that is needed to read another like it.
 ///
@@ -69,6 +70,14 @@ impl Column {
         }
     }
 
+    /// The training average of each indicator.
+    pub fn averages(&self) -> &[f64] {
+        match self {
+            Column::Number { .. } => &[],
+            Column::Category { levels, shares, .. } => &shares[first_indicated(levels)..],
+        }
+    }
+
     fn is_sound(&self) -> bool {
         match self {
             Column::Number { mean, min, max, degree, .. } => {
@@ -84,7 +93,7 @@ impl Column {
 }
 
 /// Of two levels, only the later has an indicator.
-fn first_indicated(levels: &[String]) -> usize {
+pub(crate) fn first_indicated(levels: &[String]) -> usize {
     usize::from(levels.len() == 2)
 }
 
@@ -159,6 +168,20 @@ impl Encoding {
         categories.map(|(_, span)| span).collect()
     }
 
+    pub(crate) fn indicators(&self) -> usize {
+        self.indicator_groups().iter().map(Range::len).sum()
+    }
+
+    /// The most values that a row has apart from its zeros.
+    pub(crate) fn stored(&self) -> usize {
+        self.features() - self.indicators() + self.indicator_groups().len()
+    }
+
+    /// Whether it has so many levels that rows are delivered sparse, with one entry for each category.
+    pub fn is_coded(&self) -> bool {
+        self.indicators() > DENSE_INDICATORS && self.features() >= 3 * self.stored()
+    }
+
     /// The names of the targets.
     pub fn targets(&self) -> &[String] {
         &self.0.targets
@@ -179,6 +202,20 @@ impl Encoding {
         self.0.degree
     }
 
+    /// For each source column, what a level unseen in training adds under these `coefficients`: the
+    /// training average of its indicators' effects.
+    pub fn unseen_effects(&self, coefficients: &[f64]) -> Vec<f64> {
+        let effect = |(column, span): (&Column, Range<usize>)| {
+            column
+                .averages()
+                .iter()
+                .zip(&coefficients[span])
+                .map(|(share, beta)| share * beta)
+                .sum()
+        };
+        self.spans().map(effect).collect()
+    }
+
     /// For a model of one numeric column: `points` values across its training range, and their
     /// features row by row.
     pub fn sweep(&self, points: usize) -> Option<(Vec<f64>, Vec<f64>)> {
@@ -195,62 +232,5 @@ impl Encoding {
             *end += column.width(self.0.degree);
             Some((column, start..*end))
         })
-    }
-}
-
-/// Applies an encoding to parsed rows.
-pub(crate) struct Encoder {
-    pub encoding: Encoding,
-    /// For each column, its slot in a parsed row and the position of each level.
-    pub lookups: Vec<(usize, KeyMap<usize>)>,
-    pub classes: KeyMap<usize>,
-}
-
-impl Encoder {
-    pub fn new(encoding: Encoding, slots: impl IntoIterator<Item = usize>) -> Self {
-        let positions =
-            |levels: &[String]| levels.iter().map(|level| key(level)).zip(0..).collect();
-        let levels = encoding.0.columns.iter().map(|column| positions(column.levels()));
-        let lookups = slots.into_iter().zip(levels).collect();
-        Encoder { lookups, classes: positions(&encoding.0.classes), encoding }
-    }
-
-    /// Writes the features of a parsed row to the start of `out`.
-    pub fn features(&self, row: &[f64], mut out: &mut [f64]) {
-        let Parts { degree, columns, .. } = &self.encoding.0;
-        for (column, (slot, positions)) in columns.iter().zip(&self.lookups) {
-            let features;
-            (features, out) = out.split_at_mut(column.width(*degree));
-            let cell = row[*slot];
-            match column {
-                Column::Number { mean, .. } => {
-                    let x = if cell.is_nan() { *mean } else { cell };
-                    features[0] = x;
-                    if *degree > 1 {
-                        features.iter_mut().zip(ridge_core::powers(x)).for_each(|(to, x)| *to = x);
-                    }
-                }
-                Column::Category { levels, shares, .. } => {
-                    let first = first_indicated(levels);
-                    match positions.get(&(cell as u64)) {
-                        Some(position) => {
-                            features.fill(0.0);
-                            if let Some(indicator) = position.checked_sub(first) {
-                                features[indicator] = 1.0;
-                            }
-                        }
-                        None => features.copy_from_slice(&shares[first..]),
-                    }
-                }
-            }
-        }
-    }
-
-    /// A parsed target as it is delivered. A class unseen in training comes after the last.
-    pub fn target(&self, cell: f64) -> f64 {
-        match self.encoding.0.classes.len() {
-            0 => cell,
-            unseen => self.classes.get(&(cell as u64)).copied().unwrap_or(unseen) as f64,
-        }
     }
 }

@@ -16,6 +16,7 @@
 //! ```
 
 mod cell;
+mod encoder;
 mod encoding;
 mod error;
 mod inputs;

@@ -90,6 +90,7 @@ pub enum Score {
     Mae,
     R2,
     Accuracy,
+    Correlation,
 }
 
 impl PenaltyArgs {
@@ -123,6 +124,7 @@ impl PenaltyArgs {
             Score::Mae => ridge::Score::Mae,
             Score::R2 => ridge::Score::R2,
             Score::Accuracy => ridge::Score::Accuracy,
+            Score::Correlation => ridge::Score::Correlation,
         }
     }
 

@@ -197,7 +197,8 @@ impl<'a> Fitted<'a> {
 
     fn report(&self, console: &Console) -> Result<String> {
         // Without a spectrum each of the learning curve's hundred fits is an iterative solve.
-        let affordable = self.summary.targets[0].df.is_some() || self.args.model.positive;
+        let has_spectrum = self.summary.targets[0].df.is_some() && !self.job.encoding().is_coded();
+        let affordable = has_spectrum || self.args.model.positive;
         let kinds = PlotKind::value_variants()
             .iter()
             .filter(|&&kind| affordable || kind != PlotKind::Learning);

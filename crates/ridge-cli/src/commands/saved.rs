@@ -62,7 +62,7 @@ pub fn each_batch(
     let files = inputs.files().to_vec();
     for batch in &mut inputs {
         let batch = batch?;
-        let predictions = file.predict(&batch.x())?;
+        let predictions = file.predict_batch(&batch)?;
         if let Some(i) = predictions.iter_rows().position(|row| !row.iter().all(|y| y.is_finite()))
         {
             let line = place(&files, batch.file(i), batch.line(i));

@@ -37,7 +37,7 @@ pub fn with_job(
     work: impl FnOnce(&Job<'_>) -> Result<()>,
 ) -> Result<()> {
     penalty.map_or(Ok(()), PenaltyArgs::check)?;
-    let (ridge, balanced) = (model.ridge()?, table.balanced);
+    let (ridge, balanced) = (model.ridge()?.progress(console.progress.clone()), table.balanced);
     let options = table.options(penalty.and_then(|penalty| penalty.groups.as_deref()));
     let table = &Training::read_all(&table.data, &options, &console.reading())?;
     table.notices().iter().for_each(|notice| console.notice(notice));

@@ -62,6 +62,7 @@ pub fn score_name(selection: &ridge::Selection) -> &'static str {
         Score::Mae => "mae",
         Score::R2 => "r2",
         Score::Accuracy => "accuracy",
+        Score::Correlation => "correlation",
     }
 }
 

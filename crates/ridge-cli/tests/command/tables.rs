@@ -58,3 +58,36 @@ fn a_path_has_no_two_columns_of_one_name() {
     let header = ["alpha", "lambda", "df", "(intercept)", "alpha_3", "alpha_2", "df_2"];
     assert_eq!(records(&folder.ok("path t.csv -t y --alphas 1"))[0], header);
 }
+
+/// With one category and no scaling, each level's effect is its total about the intercept b over
+/// its count plus α, and b is the mean of the levels' means, weighted by count/(count + α).
+#[test]
+fn ids_stay_codes_through_every_command() {
+    const LEVELS: usize = 12_000;
+    let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(0));
+    let (mut text, mut totals) = ("user,y\n".to_owned(), vec![(0.0, 0.0); LEVELS]);
+    for i in 0..3 * LEVELS {
+        let user = if i < LEVELS { i } else { random.usize(..LEVELS) };
+        let y = (user % 7) as f64 + 4.0 * random.f64();
+        text += &format!("u{user},{y}\n");
+        totals[user] = (totals[user].0 + 1.0, totals[user].1 + y);
+    }
+    folder.write("t.csv", text);
+    let summary = folder.json("fit t.csv -t y --no-standardize -o m.json --report r.html");
+    assert_eq!(summary["selection"]["criterion"], "loo", "{}", summary["selection"]);
+    let alpha = number(&summary["targets"][0]["alpha"]);
+    let shares = |part: fn(&(f64, f64)) -> f64| {
+        totals.iter().map(|total| part(total) / (total.0 + alpha)).sum::<f64>()
+    };
+    let intercept = shares(|total| total.1) / shares(|total| total.0);
+    folder.write("new.csv", "user\nu5\nu11999\nstranger\n");
+    let predicted = records(&folder.ok("predict m.json new.csv"));
+    let predicted = Vec::from_iter(predicted[1..].iter().map(|row| row[0].parse().unwrap()));
+    for (&found, (count, total)) in predicted.iter().zip([totals[5], totals[LEVELS - 1]]) {
+        assert_close(found, intercept + (total - count * intercept) / (count + alpha), 1e-9);
+    }
+    let mean = totals.iter().map(|total| total.1).sum::<f64>() / (3 * LEVELS) as f64;
+    assert_close(predicted[2], mean, 1e-9);
+    assert_eq!(records(&folder.ok("path t.csv -t y --alphas 1,2"))[0].len(), 4 + LEVELS);
+    folder.ok("score m.json t.csv");
+}

@@ -8,60 +8,63 @@ use crate::error::{Result, same_size};
 use crate::linalg::MatMut;
 use crate::linalg::vector::simd;
 
-/// The number types that data may have: `f64`, and `f32`, which is widened a panel at a time.
-pub trait Real: Copy + Into<f64> + Send + Sync + sealed::Sealed + 'static {}
+/// The number types of a dense matrix: floats and integers. All are widened a panel at a time.
+pub trait Number: Copy + Send + Sync + sealed::Sealed + 'static {}
+
+/// The floating-point types, `f64` and `f32`.
+pub trait Real: Number + Into<f64> {}
 impl Real for f64 {}
 impl Real for f32 {}
 
-mod sealed {
-    #[derive(Clone, Copy, Debug)]
-    pub enum Start {
-        F64(*const f64),
-        F32(*const f32),
-    }
+macro_rules! numbers {
+    ($($variant:ident $type:ty,)*) => {
+        mod sealed {
+            #[derive(Clone, Copy, Debug)]
+            pub enum Start { $($variant(*const $type),)* }
 
-    pub trait Sealed: Sized {
-        fn start(pointer: *const Self) -> Start;
-        fn as_f64(values: &[Self]) -> Option<&[f64]>;
-    }
-
-    impl Sealed for f64 {
-        fn start(pointer: *const f64) -> Start {
-            Start::F64(pointer)
-        }
-        fn as_f64(values: &[f64]) -> Option<&[f64]> {
-            Some(values)
-        }
-    }
-
-    impl Sealed for f32 {
-        fn start(pointer: *const f32) -> Start {
-            Start::F32(pointer)
-        }
-        fn as_f64(_: &[f32]) -> Option<&[f64]> {
-            None
-        }
-    }
-}
-use sealed::Start;
-
-/// Evaluates `$work` with `$typed` as the [`Typed`] form of `$dense`.
-macro_rules! typed {
-    ($dense:expr, |$typed:ident| $work:expr) => {
-        match ($dense, $dense.start) {
-            (shape, Start::F64(start)) => {
-                let $typed = Typed { start, shape };
-                $work
+            pub trait Sealed: Sized {
+                fn start(pointer: *const Self) -> Start;
+                fn widen(self) -> f64;
+                fn as_f64(values: &[Self]) -> Option<&[f64]>;
             }
-            (shape, Start::F32(start)) => {
-                let $typed = Typed { start, shape };
-                $work
-            }
+
+            $(impl Sealed for $type {
+                fn start(pointer: *const Self) -> Start {
+                    Start::$variant(pointer)
+                }
+
+                #[inline(always)]
+                fn widen(self) -> f64 {
+                    self as f64
+                }
+
+                fn as_f64(values: &[Self]) -> Option<&[f64]> {
+                    (std::any::TypeId::of::<Self>() == std::any::TypeId::of::<f64>())
+                        .then(|| pulp::bytemuck::cast_slice(values))
+                }
+            })*
+        }
+
+        $(impl Number for $type {})*
+
+        /// Evaluates `$work` with `$typed` as the [`Typed`] form of `$dense`.
+        macro_rules! typed {
+            ($dense:expr, |$typed:ident| $work:expr) => {
+                match ($dense, $dense.start) {
+                    $((shape, Start::$variant(start)) => {
+                        let $typed = Typed { start, shape };
+                        $work
+                    })*
+                }
+            };
         }
     };
 }
 
-/// A borrowed dense matrix of `f64` or `f32`, with any strides.
+numbers! { F64 f64, F32 f32, I8 i8, U8 u8, I16 i16, U16 u16, I32 i32, U32 u32, I64 i64, U64 u64, }
+use sealed::{Sealed, Start};
+
+/// A borrowed dense matrix of any [`Number`], with any strides.
 ///
 /// It holds a pointer and not a slice, because the gaps in another library's view may be
 /// uninitialised or borrowed by someone else.
@@ -82,20 +85,20 @@ unsafe impl Sync for Dense<'_> {}
 
 impl<'a> Dense<'a> {
     /// Views `values` row by row.
-    pub fn row_major<T: Real>(values: &'a [T], rows: usize, cols: usize) -> Result<Self> {
+    pub fn row_major<T: Number>(values: &'a [T], rows: usize, cols: usize) -> Result<Self> {
         same_size("values in the matrix", rows.saturating_mul(cols), values.len())?;
         // SAFETY: the slice holds exactly rows × cols values.
         Ok(unsafe { Self::from_raw_parts(values.as_ptr(), rows, cols, cols as isize, 1) })
     }
 
     /// Views `values` column by column.
-    pub fn column_major<T: Real>(values: &'a [T], rows: usize, cols: usize) -> Result<Self> {
+    pub fn column_major<T: Number>(values: &'a [T], rows: usize, cols: usize) -> Result<Self> {
         let by_column = Self::row_major(values, cols, rows)?;
         Ok(Dense { rows, cols, row_stride: 1, col_stride: rows as isize, ..by_column })
     }
 
     /// Views `values` as one column.
-    pub fn column<T: Real>(values: &'a [T]) -> Self {
+    pub fn column<T: Number>(values: &'a [T]) -> Self {
         // SAFETY: the cells are the elements of the slice.
         unsafe { Self::from_raw_parts(values.as_ptr(), values.len(), 1, 1, 1) }
     }
@@ -105,7 +108,7 @@ impl<'a> Dense<'a> {
     /// # Safety
     /// For `'a`, `start + i·row_stride + j·col_stride` must be aligned, initialised and not
     /// written to, for every `i < rows` and `j < cols`.
-    pub unsafe fn from_raw_parts<T: Real>(
+    pub unsafe fn from_raw_parts<T: Number>(
         start: *const T,
         rows: usize,
         cols: usize,
@@ -122,10 +125,7 @@ impl<'a> Dense<'a> {
     pub fn columns(self, range: Range<usize>) -> Self {
         assert!(range.start <= range.end && range.end <= self.cols, "columns out of range");
         let shift = range.start as isize * self.col_stride;
-        let start = match self.start {
-            Start::F64(start) => Start::F64(start.wrapping_offset(shift)),
-            Start::F32(start) => Start::F32(start.wrapping_offset(shift)),
-        };
+        let start = typed!(self, |x| Sealed::start(x.start.wrapping_offset(shift)));
         Dense { start, cols: range.len(), ..self }
     }
 
@@ -186,7 +186,7 @@ pub(super) struct Typed<'a, T> {
     shape: Dense<'a>,
 }
 
-impl<T: Real> Typed<'_, T> {
+impl<T: Number> Typed<'_, T> {
     pub fn cols(&self) -> usize {
         self.shape.cols
     }
@@ -209,7 +209,7 @@ impl<T: Real> Typed<'_, T> {
         let Dense { rows, cols, row_stride, col_stride, .. } = self.shape;
         assert!(i < rows && j < cols, "cell out of range");
         // SAFETY: the cell is in range, so the constructor's contract covers it.
-        unsafe { *self.start.offset(i as isize * row_stride + j as isize * col_stride) }.into()
+        unsafe { *self.start.offset(i as isize * row_stride + j as isize * col_stride) }.widen()
     }
 
     #[inline(always)]

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::Real;
+use super::Number;
 use super::dense::Typed;
 use crate::linalg::MatMut;
 use crate::linalg::memory::prefetch;
-use crate::linalg::vector::dot;
+use crate::linalg::vector::dot_by;
 
 /// How much is read between asking for a row and using it.
 const PREFETCH_BYTES: usize = 3072;
@@ -38,7 +38,7 @@ pub(crate) struct Shift<'a> {
     pub offset: &'a [f64],
 }
 
-impl<T: Real> Typed<'_, T> {
+impl<T: Number> Typed<'_, T> {
     /// Writes the shifted `rows` to the rows of `out`.
     #[inline(always)]
     pub fn load_rows(&self, rows: RowSet<'_>, shift: Shift<'_>, out: MatMut<'_>) {
@@ -73,7 +73,7 @@ impl<T: Real> Typed<'_, T> {
                 prefetch(&x[0], ahead);
                 let mut chunk = [0.0; W];
                 for j in 0..W {
-                    chunk[j] = (x[j].into() - origin[j]) - offset[j];
+                    chunk[j] = (x[j].widen() - origin[j]) - offset[j];
                 }
                 target[left..][..W].copy_from_slice(&chunk);
             }
@@ -88,7 +88,7 @@ impl<T: Real> Typed<'_, T> {
             let target = out.values[j * out.stride..][..rows.len].iter_mut();
             if self.has_column_slices() && rows.listed.is_none() {
                 let source = &self.column(j)[rows.start..];
-                target.zip(source).for_each(|(out, &x)| *out = (x.into() - origin) - offset);
+                target.zip(source).for_each(|(out, &x)| *out = (x.widen() - origin) - offset);
             } else {
                 target
                     .enumerate()
@@ -104,11 +104,11 @@ impl<T: Real> Typed<'_, T> {
             for (j, factor) in vector.iter().enumerate() {
                 out.iter_mut()
                     .zip(&self.column(j)[rows.clone()])
-                    .for_each(|(out, &x)| *out += factor * x.into());
+                    .for_each(|(out, &x)| *out += factor * x.widen());
             }
         } else if self.has_row_slices() {
             for (out, i) in out.iter_mut().zip(rows) {
-                *out += dot(self.row(i), vector);
+                *out += dot_by(self.row(i), vector, T::widen);
             }
         } else {
             for (out, i) in out.iter_mut().zip(rows) {

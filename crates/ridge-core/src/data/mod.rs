@@ -8,7 +8,7 @@ mod rows;
 mod sparse;
 
 pub(crate) use collected::Collected;
-pub use dense::{Dense, Real};
+pub use dense::{Dense, Number, Real};
 pub use input::{Features, Input, Library, Native};
 pub(crate) use load::{RowSet, Shift};
 pub use rows::{Data, Rows};

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::Real;
 use crate::error::{Error, Result, within_limit};
+use crate::linalg::{Mat, memory};
 
 /// The most columns that a sparse matrix may have: solvers keep several vectors of that length.
 const MAX_COLUMNS: usize = 100_000_000;
@@ -226,21 +227,44 @@ impl<'a> Sparse<'a> {
         self.entries(i).for_each(|(j, value)| out[j] += factor * value);
     }
 
-    pub(crate) fn transposed(&self) -> Sparse<'static> {
-        let mut starts = vec![0; self.cols + 1];
-        for i in 0..self.rows() {
-            self.entries(i).for_each(|(j, _)| starts[j + 1] += 1);
+    /// Adds `factor` times the outer product of row `i` to the lower triangle of `out`.
+    pub(crate) fn add_outer(&self, i: usize, factor: f64, out: &mut Mat) {
+        let (indices, values) = self.row(i);
+        for (k, (a, value)) in self.entries(i).enumerate() {
+            let (row, factor) = (out.row_mut(a), factor * value);
+            indices[..=k]
+                .iter()
+                .zip(values)
+                .for_each(|(&b, value)| row[b as usize] += factor * value);
         }
-        (0..self.cols).for_each(|j| starts[j + 1] += starts[j]);
-        let mut next = starts.clone();
-        let (mut indices, mut values) = (vec![0; self.non_zeros()], vec![0.0; self.non_zeros()]);
-        for i in 0..self.rows() {
-            for (j, value) in self.entries(i) {
-                (indices[next[j]], values[next[j]]) = (i as u32, value);
-                next[j] += 1;
+    }
+
+    pub(crate) fn transposed(&self) -> Sparse<'static> {
+        self.transposed_rows(self.rows(), |i| (i, 1.0))
+    }
+
+    /// The transpose of `count` rows, each of which `pick` names and gives a factor.
+    pub(crate) fn transposed_rows(
+        &self,
+        count: usize,
+        pick: impl Fn(usize) -> (usize, f64),
+    ) -> Sparse<'static> {
+        let mut starts = vec![0; self.cols + 2];
+        for i in 0..count {
+            self.row(pick(i).0).0.iter().for_each(|&j| starts[j as usize + 2] += 1);
+        }
+        (1..=self.cols).for_each(|j| starts[j + 1] += starts[j]);
+        let stored = starts.pop().unwrap_or(0);
+        let (mut indices, mut values) = (memory::zeros(stored), memory::zeros(stored));
+        for i in 0..count {
+            let (row, factor) = pick(i);
+            for (j, value) in self.entries(row) {
+                let next = &mut starts[j + 1];
+                (indices[*next], values[*next]) = (i as u32, factor * value);
+                *next += 1;
             }
         }
         let (starts, indices, values) = (starts.into(), indices.into(), values.into());
-        Sparse { cols: self.rows(), starts, indices, values }
+        Sparse { cols: count, starts, indices, values }
     }
 }

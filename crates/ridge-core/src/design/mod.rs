@@ -1,6 +1,8 @@
 //! X as an operator: the only code that touches the rows after they have been borrowed.
 
 mod centre;
+mod indicators;
+mod lines;
 mod normal;
 mod panel;
 mod polynomial;
@@ -11,6 +13,8 @@ mod source;
 mod wide;
 
 pub(crate) use centre::{Centre, SparseCentre};
+pub(crate) use indicators::Indicators;
+pub(crate) use lines::Lines;
 pub(crate) use normal::Response;
 pub(crate) use panel::{Panel, Picks};
 pub use polynomial::{polynomial_features, powers};
@@ -33,7 +37,7 @@ pub(crate) struct Design<'a> {
 
 impl<'a> Design<'a> {
     /// The sparse matrix behind `panel` and the means still to take from it.
-    fn sparse_parts<'b>(&self, panel: &Panel<'b>) -> Option<(&'b Sparse<'b>, &'b [f64])>
+    pub fn sparse_parts<'b>(&self, panel: &Panel<'b>) -> Option<(&'b Sparse<'b>, &'b [f64])>
     where
         'a: 'b,
     {

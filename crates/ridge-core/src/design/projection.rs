@@ -14,6 +14,8 @@ pub(crate) struct Projected {
     pub y: Mat,
     pub weights: Vec<f64>,
     pub source_rows: Vec<usize>,
+    /// How many rows of the batch that count come before the panel.
+    pub first: usize,
 }
 
 impl Projected {
@@ -22,6 +24,7 @@ impl Projected {
         let (p, t) = (panel.data.x.cols(), panel.data.y.cols());
         self.y.reshape(panel.len, t);
         panel.load(centre, p..p + t, self.y.view_mut());
+        self.first = panel.position();
         self.weights.clear();
         self.weights.extend((0..panel.len).map(|i| panel.weight(i)));
         self.source_rows.clear();
@@ -42,6 +45,7 @@ impl Projected {
             y: self.y.pick_rows(rows),
             weights: rows.iter().map(|&i| self.weights[i]).collect(),
             source_rows: rows.iter().map(|&i| self.source_rows[i]).collect(),
+            first: 0,
         }
     }
 }

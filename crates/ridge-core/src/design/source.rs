@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Panel, Picks};
+use super::{Indicators, Panel, Picks};
 use crate::cause::Missing;
 use crate::data::{Collected, Data, Features, Rows};
 use crate::error::{Error, Result, same_size};
@@ -37,6 +37,8 @@ pub(crate) struct Source<'a> {
     subset: Option<Subset<'a>>,
     /// Kept for rows in memory; a stream picks again from each batch.
     picks: Option<Arc<Picks>>,
+    /// Those of all the rows, if they are sparse and in memory.
+    pub indicators: Option<Indicators>,
 }
 
 impl<'a> Source<'a> {
@@ -48,10 +50,16 @@ impl<'a> Source<'a> {
                 return Err(Error::Empty { what });
             }
         }
-        if rows.whole().is_none() && rows.rows() <= rows.features() {
-            return Source::with(Arc::new(Collected::new(&rows)?), None);
-        }
-        Source::with(Arc::new(rows), None)
+        let rows: Arc<dyn Rows + Send + 'a> =
+            match rows.whole().is_none() && rows.rows() <= rows.features() {
+                true => Arc::new(Collected::new(&rows)?),
+                false => Arc::new(rows),
+            };
+        let indicators = rows.whole().and_then(|data| match &data.x {
+            Features::Sparse(x) => Indicators::find(x),
+            Features::Dense(_) => None,
+        });
+        Source::with(rows, None, indicators)
     }
 
     /// Those of these rows that `subset` keeps.
@@ -60,17 +68,21 @@ impl<'a> Source<'a> {
             Some(outer) => Arc::new(move |row| outer(row) * subset(row)),
             None => Arc::new(subset),
         };
-        Source::with(self.rows.clone(), Some(subset))
+        Source::with(self.rows.clone(), Some(subset), self.indicators)
     }
 
-    fn with(rows: Arc<dyn Rows + Send + 'a>, subset: Option<Subset<'a>>) -> Result<Self> {
+    fn with(
+        rows: Arc<dyn Rows + Send + 'a>,
+        subset: Option<Subset<'a>>,
+        indicators: Option<Indicators>,
+    ) -> Result<Self> {
         let pick = |data: Data<'_>| {
             data.check_columns(&*rows)?;
             same_size("rows in the source", rows.rows(), data.rows())?;
             Picks::new(&data, 0, subset.as_ref()).map(Arc::new)
         };
         let picks = rows.whole().map(pick).transpose()?;
-        Ok(Source { rows, subset, picks })
+        Ok(Source { rows, subset, picks, indicators })
     }
 
     pub fn features(&self) -> usize {
@@ -152,8 +164,14 @@ impl<'a> Source<'a> {
         start: impl Fn() -> S,
         step: impl Fn(&mut S, Panel<'_>) -> Result<()> + Sync,
     ) -> Result<Vec<S>> {
-        let mut lanes = self.lanes(threads, pace, start);
-        self.batches(|batch| batch.share(threads, pace, &mut lanes, &step))?;
+        let (mut lanes, stage) = (
+            self.lanes(threads, pace, start),
+            threads.stage("going through the rows", self.rows()),
+        );
+        let step = |state: &mut S, panel: Panel<'_>| {
+            step(state, panel).inspect(|()| stage.advance(panel.len))
+        };
+        self.batches(|batch| batch.share(threads, pace, &mut lanes, step))?;
         Ok(lanes)
     }
 }

@@ -3,11 +3,12 @@
 //! The intercept's update runs on ν/α, which has a limit as α → 0.
 
 use super::ROUGH_EPSILON;
+use super::projection::Projection;
 use crate::design::Wide;
 use crate::error::{Result, within_limit};
 use crate::linalg::Mat;
 use crate::linalg::triangular::Factor;
-use crate::linalg::vector::{add_scaled, dot, norm, over, reciprocals, times};
+use crate::linalg::vector::{add_scaled, dot, norm, over, times};
 use crate::objective::{InterceptUpdate, Level, Objective};
 use crate::summary::MAX_SIDE;
 
@@ -24,19 +25,10 @@ pub(super) fn inverse_penalties(objective: &Objective<'_>) -> Vec<f64> {
     objective.penalties.iter().map(|&a| if a > 0.0 { a.recip() } else { 0.0 }).collect()
 }
 
-/// Centring left √w as a null vector of `kernel`. This moves its eigenvalue to `sign` times the
-/// mean one, and returns the trace.
-pub(super) fn deflate(kernel: &mut Mat, roots: &[f64], sign: f64) -> f64 {
-    let trace: f64 = (0..roots.len()).map(|i| kernel[(i, i)]).sum();
-    let shift =
-        sign * if trace > 0.0 { trace / roots.len() as f64 } else { 1.0 } / dot(roots, roots);
-    (0..roots.len()).for_each(|i| add_scaled(kernel.row_mut(i), shift * roots[i], roots));
-    trace
-}
-
 pub(crate) struct Dual<'a> {
     objective: &'a Objective<'a>,
     wide: &'a Wide<'a>,
+    projection: Projection,
     factor: Factor,
     /// The estimated relative error of a solve.
     pub error: f64,
@@ -47,24 +39,29 @@ pub(crate) struct Dual<'a> {
 }
 
 impl<'a> Dual<'a> {
-    /// `None` if K + αI is singular. Every column must be penalised.
+    /// `None` if K + αI is singular. Unpenalised columns need a free intercept.
     pub fn new(
         objective: &'a Objective<'a>,
         wide: &'a Wide<'a>,
         alpha: f64,
         (mut kernel, rough): (Mat, bool),
     ) -> Result<Option<Self>> {
-        let (summary, trace) = (&objective.summary, deflate(&mut kernel, &wide.roots, 1.0));
+        let (summary, projection) =
+            (&objective.summary, Projection::new(objective, wide, &mut kernel)?);
+        let trace = projection.deflate(&mut kernel, &wide.roots, 1.0);
         let Some(factor) = Factor::cholesky(&summary.context, &kernel, &vec![alpha; kernel.rows()])
         else {
             return Ok(None);
         };
-        let error = factor.condition * if rough { ROUGH_EPSILON } else { f64::EPSILON };
+        let magnified = (projection.removed / (trace + alpha)).max(1.0) * factor.condition;
+        let error =
+            magnified * if rough { ROUGH_EPSILON } else { f64::EPSILON } + 10.0 * projection.error;
         let (weight, variance) =
             (summary.moments.weight / alpha, objective.intercept.variance(1.0));
         let (update, mean_response) =
             (InterceptUpdate::new(weight, variance, || 0.0), Default::default());
-        let mut dual = Dual { objective, wide, factor, error, trace, update, mean_response };
+        let mut dual =
+            Dual { objective, wide, projection, factor, error, trace, update, mean_response };
         if variance.is_finite() {
             let mut beta = over(summary.feature_means(), &objective.penalties);
             let (whole, image) =
@@ -82,9 +79,15 @@ impl<'a> Dual<'a> {
 
     /// a and β for each row y.
     fn solve(&self, mut rows: Mat) -> Result<(Mat, Mat)> {
-        self.factor.solve(&self.objective.summary.context, &mut rows);
+        let (context, projection) = (&self.objective.summary.context, &self.projection);
+        let along = projection.split(context, &mut rows);
+        self.factor.solve(context, &mut rows);
+        projection.split(context, &mut rows);
         let mut betas = self.wide.transpose_times(&rows)?;
-        betas.scale_columns(&reciprocals(&self.objective.penalties));
+        betas.scale_columns(&inverse_penalties(self.objective));
+        for (k, own) in projection.coefficients(context, along, &rows).iter_rows().enumerate() {
+            projection.columns.iter().zip(own).for_each(|(&j, &value)| betas[(k, j)] = value);
+        }
         Ok((rows, betas))
     }
 
@@ -120,6 +123,7 @@ impl<'a> Dual<'a> {
             0.0 => 0.0,
             scaled => scaled.abs() * dot(means, &over(means, &self.objective.penalties)).sqrt(),
         };
-        f64::EPSILON * (self.trace.sqrt() * norm(dual) + mean_term) / self.squared_norm(beta).sqrt()
+        f64::EPSILON * ((self.trace + self.projection.removed).sqrt() * norm(dual) + mean_term)
+            / self.squared_norm(beta).sqrt()
     }
 }

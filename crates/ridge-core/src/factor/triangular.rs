@@ -1,16 +1,20 @@
 //! A triangular factor of M = XᵀX + αA at one α.
 
 use super::ROUGH_EPSILON;
+use super::elimination::{Elimination, Leverages};
 use crate::error::{Result, within_limit};
-use crate::linalg::Mat;
 use crate::linalg::triangular::Factor;
-use crate::linalg::vector::add_scaled;
+use crate::linalg::vector::{add_scaled, dot};
+use crate::linalg::{Context, Mat};
 use crate::objective::{InterceptUpdate, Level, Objective};
 use crate::summary::MAX_SIDE;
 
 pub(crate) struct Triangular<'a> {
     objective: &'a Objective<'a>,
+    context: Context,
     factor: Factor,
+    /// What came before the factor, which is then that of a Schur complement.
+    elimination: Option<Elimination<'a>>,
     /// The estimated relative error of a solve.
     pub error: f64,
     /// M⁻¹x̄, or nothing for a free intercept.
@@ -28,7 +32,7 @@ impl<'a> Triangular<'a> {
     ) -> Option<Self> {
         let factor = Factor::cholesky(&objective.summary.context, gram, &objective.shifts(alpha))?;
         let error = factor.condition * if rough { ROUGH_EPSILON } else { f64::EPSILON };
-        Some(Self::new(objective, alpha, factor, error))
+        Some(Self::new(objective, &objective.summary.context, alpha, (factor, None), error))
     }
 
     /// From [R; √(αA)], which does not square the condition number. `None` if M is singular.
@@ -40,25 +44,78 @@ impl<'a> Triangular<'a> {
         stack.append(&Mat::from_fn(p, p, |i, j| if i == j { shifts[j].sqrt() } else { 0.0 }));
         Ok(Factor::qr(&summary.context, &stack).map(|factor| {
             let error = f64::EPSILON * factor.condition.sqrt();
-            Self::new(objective, alpha, factor, error)
+            Self::new(objective, &summary.context, alpha, (factor, None), error)
         }))
     }
 
-    fn new(objective: &'a Objective<'a>, alpha: f64, factor: Factor, error: f64) -> Self {
-        let (summary, mut mean_response) = (&objective.summary, Vec::new());
-        let update = objective.intercept_update(alpha, || {
-            let mut means = Mat::from_rows(summary.shape.features, [summary.feature_means()]);
-            factor.solve(&summary.context, &mut means);
-            mean_response = means.into_vec();
-            summary.mean_fit(&mean_response)
+    /// With the indicators of sparse rows eliminated first. `None` if M is singular.
+    pub fn by_levels(
+        objective: &'a Objective<'a>,
+        context: &Context,
+        alpha: f64,
+    ) -> Result<Option<Self>> {
+        let found =
+            Elimination::new(context, objective.summary.levels()?, &objective.shifts(alpha));
+        Ok(found.map(|(elimination, factor)| {
+            let error = f64::EPSILON * factor.condition;
+            Self::new(objective, context, alpha, (factor, Some(elimination)), error)
+        }))
+    }
+
+    fn new(
+        objective: &'a Objective<'a>,
+        context: &Context,
+        alpha: f64,
+        (factor, elimination): (Factor, Option<Elimination<'a>>),
+        error: f64,
+    ) -> Self {
+        let (summary, context, update) =
+            (&objective.summary, context.clone(), objective.intercept_update(alpha, || 0.0));
+        let mut this = Triangular {
+            objective,
+            context,
+            factor,
+            elimination,
+            error,
+            mean_response: Vec::new(),
+            update,
+        };
+        this.update = objective.intercept_update(alpha, || {
+            let means = Mat::from_rows(summary.shape.features, [summary.feature_means()]);
+            this.mean_response = this.inverse_times(means).into_vec();
+            summary.mean_fit(&this.mean_response)
         });
-        Triangular { objective, factor, error, mean_response, update }
+        this
     }
 
     /// M⁻¹b for each row b.
     pub fn inverse_times(&self, mut rows: Mat) -> Mat {
-        self.factor.solve(&self.objective.summary.context, &mut rows);
+        match &self.elimination {
+            Some(elimination) => elimination.solve(&self.context, &self.factor, &mut rows),
+            None => self.factor.solve(&self.context, &mut rows),
+        }
         rows
+    }
+
+    /// The diagonal of the hat matrix, if this came [`Triangular::by_levels`]. Where the intercept is
+    /// not free, each row loses w·u²·gain, with u = 1/n − (x − x̄)·M⁻¹x̄.
+    pub fn leverages(&self) -> Result<Option<Leverages>> {
+        let Some(elimination) = &self.elimination else { return Ok(None) };
+        let (summary, mut leverages) =
+            (&self.objective.summary, elimination.leverages(&self.context, &self.factor));
+        if self.update.gain > 0.0 {
+            let (rows, response) = (summary.rows("leverage")?, &self.mean_response);
+            rows.source.in_memory(|panel| {
+                let (x, mean) = rows.sparse_parts(&panel).expect("levels come from sparse rows");
+                let level = summary.moments.weight.recip() + dot(mean, response);
+                for (i, leverage) in leverages.values.iter_mut().enumerate() {
+                    *leverage -= panel.weight(i)
+                        * self.update.gain
+                        * (level - x.row_dot(panel.row(i), response)).powi(2);
+                }
+            });
+        }
+        Ok(Some(leverages))
     }
 
     /// The change in β that removes `residuals` from the normal equations and `means` from the

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use super::settings::DEFAULT_FOLDS;
 use super::{Model, Path, Settings};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, non_negative};
 use crate::factor::Spectrum;
 use crate::linalg::vector::smallest;
 use crate::score::{HeldOut, Losses, Request, Score, Watch};
@@ -67,6 +67,14 @@ impl<'a> Analysis<'a> {
             .collect()
     }
 
+    /// Fits again with another α for every target, from the same factorisation. The model then has
+    /// no selection.
+    pub fn refit(&mut self, alpha: f64) -> Result<()> {
+        let alphas = vec![non_negative("alpha", alpha)?; self.model.alphas.len()];
+        self.model = self.settings.solve(&self.problem, &alphas)?;
+        Ok(())
+    }
+
     /// The models at every penalty of `grid`, from the same factorisation.
     pub fn path(&self, grid: &Grid) -> Result<Path> {
         self.settings.path(&self.problem, grid)
@@ -95,8 +103,7 @@ impl<'a> Analysis<'a> {
 
     /// The number of splits that [`Analysis::held_out`] makes, or `None` for leave-one-out.
     pub fn held_out_splits(&self) -> Option<usize> {
-        let lacks_spectrum =
-            || self.spectrum("leave-one-out", smallest(self.model.alphas.iter().copied())).is_err();
+        let lacks_spectrum = || self.df_at(smallest(self.model.alphas.iter().copied())).is_err();
         let default =
             || lacks_spectrum().then(|| self.problem.shape().rows.clamp(2, DEFAULT_FOLDS));
         self.validation.as_ref().map(Validation::splits).or_else(default)

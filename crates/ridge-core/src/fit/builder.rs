@@ -119,6 +119,12 @@ impl<B, Output> Ridge<B, Output> {
         self
     }
 
+    /// Keeps `progress` up to date, for another thread to show.
+    pub fn progress(mut self, progress: Arc<crate::linalg::Progress>) -> Self {
+        self.settings.context.threads.progress = Some(progress);
+        self
+    }
+
     /// The penalties that a criterion or a path visits. The default is [`Grid::auto`].
     pub fn grid(mut self, grid: Grid) -> Self {
         self.settings.choice.grid = grid;

@@ -46,9 +46,14 @@ impl Settings {
     /// What keeps a spectrum from describing this solver's answers, or from being affordable.
     pub fn obstacle(&self, shape: Shape) -> Option<Obstacle> {
         match self.solver.is_plain_ridge() {
-            true => (!shape.is_direct()).then_some(Obstacle::Size),
+            true => (!shape.has_spectrum()).then_some(Obstacle::Size),
             false => Some(Obstacle::Solver),
         }
+    }
+
+    /// Whether leave-one-out and the degrees of freedom can do without a spectrum.
+    pub fn eliminates(&self, shape: Shape) -> bool {
+        self.solver.is_plain_ridge() && shape.eliminates()
     }
 
     pub fn require_spectrum(&self, shape: Shape, what: &'static str) -> Result<()> {
@@ -72,7 +77,7 @@ impl Settings {
                 return Ok(self.rule.clone());
             }
             Rule::Select(criterion) => criterion.clone(),
-            Rule::Auto if self.obstacle(shape).is_some() => {
+            Rule::Auto if self.obstacle(shape).is_some() && !self.eliminates(shape) => {
                 Criterion::KFold(self.default_folds(shape.rows))
             }
             Rule::Auto if has_rows => Criterion::LeaveOneOut,
@@ -80,6 +85,7 @@ impl Settings {
         };
         self.choice.check(&criterion)?;
         match criterion {
+            Criterion::LeaveOneOut if self.eliminates(shape) => {}
             Criterion::LeaveOneOut => self.require_spectrum(shape, "leave-one-out")?,
             Criterion::Gcv => self.require_spectrum(shape, "GCV")?,
             Criterion::Evidence => self.require_spectrum(shape, "the evidence")?,

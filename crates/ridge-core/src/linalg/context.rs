@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 
+use super::progress::{Progress, Stage};
 use super::vector::{dot, probe, simd};
 use super::{Backend, Mat, MatRef, PROBE_TOLERANCE, Write};
 use crate::error::{Error, Result};
@@ -17,6 +18,7 @@ pub(crate) struct Threads {
     /// `None` is all of the current rayon pool.
     pub limit: Option<usize>,
     pub interrupt: Option<Arc<AtomicBool>>,
+    pub progress: Option<Arc<Progress>>,
 }
 
 impl Threads {
@@ -26,6 +28,11 @@ impl Threads {
             return 1;
         }
         rayon::current_num_threads().min(self.limit.unwrap_or(usize::MAX))
+    }
+
+    /// Begins a stage of `total` parts, or of 0 if it has none.
+    pub fn stage(&self, name: &'static str, total: usize) -> Stage<'_> {
+        Stage::begin(self.progress.as_deref(), name, total)
     }
 
     pub fn check(&self) -> Result<()> {

@@ -27,6 +27,7 @@ impl Eigen {
             return Ok(Eigen::default());
         }
         context.threads.check()?;
+        let _stage = context.threads.stage("factoring", 0);
         let threads = context.threads.count(size.pow(3) / 8);
         let (values, vectors) = context.backend.eigen(matrix, threads).ok_or_else(failed)?;
         let (vectors, values) = vectors.sorted_by_falling(&values);
@@ -39,8 +40,16 @@ impl Eigen {
         if !(gap <= PROBE_TOLERANCE * top && top.is_finite() && vectors.is_orthogonal()) {
             return Err(failed());
         }
-        let noise = (gap / top).max(2.0 * f64::EPSILON);
-        let resolved = values.partition_point(|&value| value > RESOLVED * noise * top);
-        Ok(Eigen { values, vectors, noise, resolved })
+        let mut eigen =
+            Eigen { values, vectors, noise: (gap / top).max(2.0 * f64::EPSILON), resolved: 0 };
+        eigen.blur(1.0);
+        Ok(eigen)
+    }
+
+    /// For a matrix that was left by taking away one that is `factor` times as large.
+    pub fn blur(&mut self, factor: f64) {
+        let top = largest(self.values.iter().map(|value| value.abs()));
+        self.noise *= factor;
+        self.resolved = self.values.partition_point(|&value| value > RESOLVED * self.noise * top);
     }
 }

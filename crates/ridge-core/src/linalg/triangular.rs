@@ -3,7 +3,7 @@
 use super::vector::{distance, dot, norm, probe, scale, times};
 use super::{Context, Mat, PROBE_TOLERANCE};
 
-/// M = D RᵀR D, where RᵀR has a unit diagonal.
+/// M = D RᵀR D, where RᵀR has a diagonal of at most 1.
 pub(crate) struct Factor {
     r: Mat,
     /// The diagonal of D⁻¹.
@@ -16,16 +16,26 @@ impl Factor {
     /// Factors M + diag(`shift`), where M is the leading square of `matrix`.
     /// `None` if that is not positive definite, or the factor fails its check.
     pub fn cholesky(context: &Context, matrix: &Mat, shift: &[f64]) -> Option<Factor> {
-        let size = shift.len();
-        let scales: Vec<f64> =
-            (0..size).map(|j| (matrix[(j, j)] + shift[j]).sqrt().recip()).collect();
+        let diagonal = Vec::from_iter((0..shift.len()).map(|j| matrix[(j, j)] + shift[j]));
+        Factor::cholesky_sized(context, matrix, shift, &diagonal)
+    }
+
+    /// The same, where M's entries have the rounding of a matrix with the diagonal `sizes`.
+    pub fn cholesky_sized(
+        context: &Context,
+        matrix: &Mat,
+        shift: &[f64],
+        sizes: &[f64],
+    ) -> Option<Factor> {
+        let (size, _stage) = (shift.len(), context.threads.stage("factoring", 0));
+        let scales = Vec::from_iter(sizes.iter().map(|size| size.sqrt().recip()));
         if !scales.iter().all(|scale| scale.is_normal()) {
             return None;
         }
         let mut values = super::memory::with_capacity(size * size);
         for i in 0..size {
             values.extend(matrix.row(i).iter().zip(&scales).map(|(m, s)| m * s * scales[i]));
-            values[i * size + i] = 1.0;
+            values[i * size + i] = (matrix[(i, i)] + shift[i]) / sizes[i];
         }
         let unit = Mat::from_vec(size, size, values).ok()?;
         let r = context.backend.cholesky(unit, context.threads.count(size.pow(3) / 24))?;
@@ -77,6 +87,28 @@ impl Factor {
         rows.scale_columns(&self.scales);
         self.solve_unit(context, rows);
         rows.scale_columns(&self.scales);
+    }
+
+    /// M⁻¹ = Σ tₖtₖᵀ, where tₖ is column k of R⁻¹. It ends at row k, so a band of them needs only
+    /// the leading part of R.
+    pub fn inverse(&self, context: &Context) -> Mat {
+        let size = self.scales.len();
+        let (mut inverse, band) = (Mat::zeros(size, size), size.div_ceil(6).max(64));
+        for first in (0..size).step_by(band) {
+            let end = size.min(first + band);
+            let (threads, leading) = (
+                context.threads.count(band * end * end),
+                self.r.view().row_range(0..end).col_range(0..end),
+            );
+            let mut columns = Mat::zeros(end - first, end);
+            (first..end).for_each(|k| columns[(k - first, k)] = 1.0);
+            let r = if end < size { &leading.to_mat() } else { &self.r };
+            context.backend.solve_triangular(r, false, &mut columns, threads);
+            columns.scale_columns(&self.scales[..end]);
+            context.backend.gram(inverse.view_mut().block(0..end, 0..end), columns.view(), threads);
+        }
+        inverse.mirror_lower();
+        inverse
     }
 
     fn solve_unit(&self, context: &Context, rows: &mut Mat) {

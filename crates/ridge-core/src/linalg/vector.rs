@@ -7,7 +7,12 @@ pub(crate) fn simd<T>(work: impl FnOnce() -> T) -> T {
 }
 
 #[inline(always)]
-pub(crate) fn dot<T: Copy + Into<f64>>(a: &[T], b: &[f64]) -> f64 {
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    dot_by(a, b, |a| a)
+}
+
+#[inline(always)]
+pub(crate) fn dot_by<T: Copy>(a: &[T], b: &[f64], widen: impl Fn(T) -> f64) -> f64 {
     debug_assert_eq!(a.len(), b.len());
     let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
     let mut total = 0.0;
@@ -15,14 +20,14 @@ pub(crate) fn dot<T: Copy + Into<f64>>(a: &[T], b: &[f64]) -> f64 {
         let mut sums = [0.0; 8];
         for (a, b) in a_blocks.iter().zip(b_blocks) {
             for k in 0..8 {
-                sums[k] += a[k].into() * b[k];
+                sums[k] += widen(a[k]) * b[k];
             }
         }
         let halves = [sums[0] + sums[4], sums[1] + sums[5], sums[2] + sums[6], sums[3] + sums[7]];
         total = (halves[0] + halves[2]) + (halves[1] + halves[3]);
     }
     for (&a, b) in a_rest.iter().zip(b_rest) {
-        total += a.into() * b;
+        total += widen(a) * b;
     }
     total
 }

@@ -48,6 +48,14 @@ impl Grading {
         grading
     }
 
+    /// That of the penalised columns of wide data, if the others are few enough to project out.
+    pub fn projected(shape: Shape, grades: &[f64]) -> Option<Grading> {
+        let free = grades.iter().filter(|grade| grade.is_infinite()).count();
+        let penalised = || grades.iter().map(|&grade| if grade.is_finite() { grade } else { 0.0 });
+        (shape.wide && 2 * free + 2 < shape.rows)
+            .then(|| Grading::new(shape, &Vec::from_iter(penalised()), true))
+    }
+
     /// The border for an iteration. A column there adds to the cost of every step, and saves none
     /// while others about as large are left outside.
     pub fn iterative_border(shape: Shape, grades: &[f64]) -> Vec<usize> {

@@ -13,6 +13,9 @@ pub const SCOUTING: f64 = 1e-3;
 /// The relative residual of conjugate gradients, where only held-out errors are wanted.
 pub const FOLD_RESIDUAL: f64 = 1e-10;
 
+/// The steps that a block of cases may take where nothing else is affordable.
+pub const PATIENT_STEPS: usize = 5000;
+
 /// The largest smaller side for a direct method: dense, and sparse, where iterating is cheap.
 pub const DIRECT_SIDE: usize = 20_000;
 pub const DIRECT_SPARSE_SIDE: usize = 4096;
@@ -35,6 +38,8 @@ pub const POLISHED_PRODUCTS: usize = 100_000;
 pub const SMALL_PRODUCTS: usize = 20_000_000;
 /// On large data, leave-one-out refits this many rows for digits that hardly show.
 pub const REFITTED_ROWS: usize = 4;
+/// The most numbers in the solutions that one Krylov space carries along: 500 MB.
+pub const SHIFTED_CELLS: usize = 1 << 26;
 /// The most numbers that the folds' moments may hold together: 2 GB.
 const FOLD_CELLS: usize = 1 << 28;
 
@@ -46,16 +51,6 @@ pub fn products(shape: Shape, count: usize) -> usize {
 /// Whether halving the product's cost pays for the passes that refine it.
 pub fn rough_product_pays(shape: Shape) -> bool {
     !shape.sparse && shape.side() >= 320 + 24 * (shape.targets - 1)
-}
-
-/// Whether a factorisation would dwarf a few passes over the non-zeros.
-pub fn iterating_may_pay(shape: Shape) -> bool {
-    shape.sparse && shape.side() > 200 + 50 * shape.targets
-}
-
-/// A step on a stored value takes about as long as a hundred flops of a factorisation.
-pub fn steps_worth_a_factorisation(shape: Shape, row_length: usize, cases: usize) -> usize {
-    shape.side().pow(3) / 3 / (100 * (shape.rows * row_length + shape.features) * cases)
 }
 
 /// Each column of a border takes a pass, and a few vectors as long as the coefficients.

@@ -3,6 +3,7 @@
 //! It is pure, and every threshold of cost is in [`limits`]. Other code runs the routes, and moves
 //! on to the next when one fails.
 
+mod cost;
 mod grading;
 pub(crate) mod limits;
 #[cfg(test)]
@@ -53,11 +54,19 @@ pub(crate) enum Decomposition {
 /// A way to coefficients. A rough one factors an `f32` product, and refines in `f64`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Route {
-    Cholesky { rough: bool },
-    DualCholesky { rough: bool },
+    Cholesky {
+        rough: bool,
+    },
+    DualCholesky {
+        rough: bool,
+    },
+    /// Cholesky, on what is left once the indicators of sparse rows are eliminated.
+    Elimination,
     Qr,
     Spectrum(Decomposition),
     Cg(Stop),
+    /// Conjugate gradients on all the cases of sparse rows at once, for at most so many steps.
+    Together(usize),
 }
 
 /// What the answers are for.
@@ -76,13 +85,15 @@ pub(crate) enum Purpose {
 pub(crate) struct Job {
     pub shape: Shape,
     pub purpose: Purpose,
-    /// The values that a row stores, or `None` if there is only a summary of the rows.
-    pub row_length: Option<usize>,
+    /// Whether there is more than a summary of the rows.
+    pub has_rows: bool,
     /// What the first pass kept.
     pub first_pass: Depth,
     /// Whether the backend multiplies in `f32`.
     pub has_f32: bool,
     pub grading: Grading,
+    /// That of the penalised columns, if the others can be projected out of a wide kernel.
+    pub projected: Option<Grading>,
 }
 
 impl Shape {
@@ -90,6 +101,17 @@ impl Shape {
     /// where iterating is cheap, and 20,000 for dense.
     pub fn is_direct(&self) -> bool {
         self.side() <= if self.sparse { DIRECT_SPARSE_SIDE } else { DIRECT_SIDE }
+    }
+
+    /// Whether a spectrum can be had. Beside indicators only what asks for one pays for it, so the
+    /// limit is that of dense data.
+    pub(crate) fn has_spectrum(&self) -> bool {
+        self.is_direct() || (self.eliminates() && self.side() <= DIRECT_SIDE)
+    }
+
+    /// Whether even the slowest route takes no time to speak of.
+    fn is_small(&self) -> bool {
+        products(*self, self.side()) < SMALL_PRODUCTS
     }
 
     /// The first pass of a method that works from XᵀX, or from XXᵀ when wide.
@@ -105,7 +127,17 @@ impl Method {
             (Method::Cg(_), _) => Depth::Marginals,
             (Method::Svd, _) if shape.wide => Depth::Marginals,
             (Method::Qr | Method::Svd, _) => Depth::Root,
-            (Method::Auto(_), _) if one_fit && iterating_may_pay(shape) => Depth::Marginals,
+            (Method::Auto(_), _) if shape.eliminates() => Depth::Marginals,
+            (Method::Auto(_), _)
+                if shape
+                    .steps_worth_factoring(
+                        (shape.targets, if one_fit { 1 } else { FEW_ALPHAS }),
+                        shape.targets > 1,
+                    )
+                    .is_some() =>
+            {
+                Depth::Marginals
+            }
             (Method::Auto(_), Depth::Gram) if one_fit && rough_product_pays(shape) => {
                 Depth::RoughGram
             }
@@ -128,7 +160,7 @@ impl Job {
         let fits_gram = self.shape.features <= self.shape.rows.max(WIDE_GRAM_FEATURES);
         let limits = match method {
             Method::Auto(limits) => limits,
-            Method::Cholesky => return self.choleskys(fits_gram || !self.grading.all_penalised),
+            Method::Cholesky => return self.choleskys(fits_gram || !self.has_dual()),
             Method::Eigen => {
                 let primal = if self.shape.wide && fits_gram {
                     self.eigendecompositions(REFINABLE, false)
@@ -150,22 +182,56 @@ impl Job {
             None if alphas > FEW_ALPHAS => [spectra, choleskys].concat(),
             None => [choleskys, spectra].concat(),
         };
-        let Some(row_length) = self.row_length else { return routes };
+        if !self.has_rows {
+            return routes;
+        }
         let residual = matches!(self.purpose, Purpose::Fold(_)).then_some(FOLD_RESIDUAL);
-        if !self.whole().is_direct() {
+        let together = limits == Stop::default() && self.solves_together(cases);
+        let (is_direct, eliminates) = (self.whole().is_direct(), self.shape.eliminates());
+        let patient = if is_direct {
+            Stop::default()
+        } else {
+            Stop { residual: limits.residual.or(residual), ..limits }
+        };
+        let patient = applying([
+            (
+                Route::Together(PATIENT_STEPS * cases.div_ceil(crate::linalg::lockstep::LANES)),
+                together && !is_direct,
+            ),
+            (Route::Cg(patient), true),
+        ]);
+        if is_direct {
+            routes.extend(patient);
+        } else {
             // Limits of the caller's own are no invitation to a far longer factorisation.
             if self.shape.side() > DIRECT_SIDE || limits.steps.is_some() {
                 routes.clear();
             }
-            routes.insert(0, Route::Cg(Stop { residual: limits.residual.or(residual), ..limits }));
-            return routes;
+            routes.splice(..0, patient);
         }
-        if known.is_none() && alphas == 1 && iterating_may_pay(self.shape) {
-            let steps = Some(steps_worth_a_factorisation(self.shape, row_length, cases));
-            routes.insert(0, Route::Cg(Stop { residual: None, steps }));
+        if known.is_none() && (is_direct || eliminates) {
+            let together = self.solves_together(cases);
+            let brief = self.shape.steps_worth_factoring((cases, alphas), together).map(|steps| {
+                match together {
+                    true => Route::Together(steps),
+                    false => Route::Cg(Stop { residual, steps: Some(steps) }),
+                }
+            });
+            routes.splice(..0, brief.into_iter().chain(eliminates.then_some(Route::Elimination)));
         }
-        routes.push(Route::Cg(Stop::default()));
         routes
+    }
+
+    /// Tall rows are scaled by their diagonal, but nothing evens out the columns of a wide kernel.
+    fn solves_together(&self, cases: usize) -> bool {
+        let is_even = self.grading.all_penalised && self.grading.border.is_empty();
+        self.shape.sparse && if self.shape.wide { is_even } else { cases > 1 }
+    }
+
+    /// Whether the first route for these cases works without a factorisation of the whole.
+    pub fn starts_without_factoring(&self, (cases, alphas): (usize, usize)) -> bool {
+        let first = self.routes(Method::Auto(Stop::default()), (cases, alphas), None)[0];
+        matches!(first, Route::Cg(_) | Route::Together(_) | Route::Elimination)
     }
 
     /// The ways to a spectrum with an error within `tolerance`, from the fastest on.
@@ -182,13 +248,15 @@ impl Job {
     }
 
     fn eigendecompositions(&self, tolerance: f64, dual: bool) -> Vec<Decomposition> {
-        let Grading { spread, dominance, ref border, .. } = self.grading;
+        let Grading { spread, ref border, .. } = self.grading;
+        let kernel = self.projected.as_ref().unwrap_or(&self.grading);
         let is_within_reach = |ratio: f64| ratio * 16.0 * f64::EPSILON <= tolerance;
         applying(match dual {
             true => [
                 (
                     Decomposition::Kernel,
-                    spread.is_finite() && (border.is_empty() || is_within_reach(dominance)),
+                    kernel.spread.is_finite()
+                        && (kernel.border.is_empty() || is_within_reach(kernel.dominance)),
                 ),
                 (Decomposition::BorderedKernel, !border.is_empty()),
             ],
@@ -201,7 +269,7 @@ impl Job {
 
     /// Wide data starts with XXᵀ, and goes on to XᵀX if that `may_be_primal`.
     fn choleskys(&self, may_be_primal: bool) -> Vec<Route> {
-        let (shape, has_dual) = (self.shape, self.shape.wide && self.grading.all_penalised);
+        let (shape, has_dual) = (self.shape, self.shape.wide && self.has_dual());
         // Near-square data has a poor condition number, and spends its time in the factorisation.
         let rough_pays =
             self.has_f32 && rough_product_pays(shape) && shape.features >= 2 * shape.rows;
@@ -216,6 +284,10 @@ impl Job {
         ])
     }
 
+    fn has_dual(&self) -> bool {
+        self.grading.all_penalised || self.projected.is_some()
+    }
+
     /// A fold goes the way of the data that it came from.
     fn whole(&self) -> Shape {
         if let Purpose::Fold(whole) = self.purpose { whole } else { self.shape }
@@ -223,7 +295,7 @@ impl Job {
 
     /// Whether a spectrum is affordable, for leave-one-out and the statistics.
     pub fn has_spectrum(&self) -> bool {
-        self.whole().is_direct()
+        self.whole().has_spectrum()
     }
 
     /// Whether a second, smaller kernel can show the eigenvalues that the first has lost, for far
@@ -240,7 +312,7 @@ impl Job {
     pub fn iterates_when_holding(&self) -> bool {
         let is_large = !self.shape.is_direct()
             || (self.shape.wide && self.shape.features > WIDE_GRAM_FEATURES);
-        is_large && self.row_length.is_some()
+        is_large && self.has_rows
     }
 
     /// Whether a fold rotates its held-out rows into the spectrum's basis, which with more cases
@@ -249,7 +321,8 @@ impl Job {
         let features = self.shape.features;
         cases > features
             && summed.is_none_or(|rows| rows < 4 * features)
-            && self.has_spectrum()
+            && self.whole().is_direct()
+            && !self.shape.eliminates()
             && !self.polishes(cases)
     }
 
@@ -265,18 +338,18 @@ impl Job {
 
     /// Whether even the slowest route takes no time to speak of.
     pub fn is_small(&self) -> bool {
-        products(self.whole(), self.whole().side()) < SMALL_PRODUCTS
+        self.whole().is_small()
     }
 
     /// Whether digits beyond the tolerance are nearly free.
     pub fn polishes(&self, cases: usize) -> bool {
-        self.row_length.is_some() && products(self.shape, cases) <= POLISHED_PRODUCTS
+        self.has_rows && products(self.shape, cases) <= POLISHED_PRODUCTS
     }
 
     /// How many cases a precise pass can take for no more than a QR factorisation, or little anyway.
     pub fn refinable_cases(&self) -> usize {
         let most = (self.shape.side() / 8).max(4).max(SMALL_PRODUCTS / products(self.shape, 1));
-        if self.row_length.is_some() { most } else { 0 }
+        if self.has_rows { most } else { 0 }
     }
 
     /// How many rows leave-one-out can afford to refit for the sake of their last digits.

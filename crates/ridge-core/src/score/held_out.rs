@@ -42,7 +42,7 @@ pub(crate) struct Request<'a> {
 impl Request<'_> {
     /// Whether sums of squares are not enough.
     pub fn needs_rows(&self) -> bool {
-        self.watch.is_some() || matches!(self.score, Score::Mae | Score::Accuracy)
+        self.watch.is_some() || self.score.needs_rows()
     }
 }
 
@@ -89,6 +89,9 @@ impl<'a> Scorer<'a> {
         add_sums(&mut self.losses.errors, first, (errors, &rows.weights), |e| {
             [e * e, e.abs(), (e * e) * (e * e)]
         });
+        if score == Score::Correlation {
+            self.add_fits(rows, errors, first);
+        }
         if score != Score::Accuracy && watch.is_none() {
             return;
         }
@@ -113,6 +116,38 @@ impl<'a> Scorer<'a> {
                 }
             }
         }
+    }
+
+    fn add_fits(&mut self, rows: &Projected, errors: &Mat, first: usize) {
+        let (alphas, mut parts) = (self.request.alphas.len(), Mat::zeros(3, errors.cols()));
+        let (sums, rest) = parts.as_mut_slice().split_at_mut(errors.cols());
+        let (squares, products) = rest.split_at_mut(errors.cols());
+        simd(
+            #[inline(always)]
+            || {
+                for (i, (errors, weight)) in errors.iter_rows().zip(&rows.weights).enumerate() {
+                    let sums = sums
+                        .chunks_mut(alphas)
+                        .zip(squares.chunks_mut(alphas))
+                        .zip(products.chunks_mut(alphas));
+                    for ((errors, y), ((sums, squares), products)) in
+                        errors.chunks(alphas).zip(&rows.y.row(i)[first / alphas..]).zip(sums)
+                    {
+                        for (((error, sum), square), product) in
+                            errors.iter().zip(sums).zip(squares).zip(products)
+                        {
+                            let (fit, weighted) = (y - error, weight * (y - error));
+                            (*sum, *square, *product) = (
+                                *sum + weighted,
+                                *square + weighted * fit,
+                                *product + weighted * y,
+                            );
+                        }
+                    }
+                }
+            },
+        );
+        carry(&mut self.losses.fits, first, &parts);
     }
 
     pub fn end(&mut self, rows: &Projected) {
@@ -177,7 +212,12 @@ fn add_sums<const N: usize>(
             }
         },
     );
-    for k in 0..N {
+    carry(sums, first, &parts);
+}
+
+/// Adds a panel's `parts` to the columns of `sums` from `first` on.
+fn carry(sums: &mut Mat<Double>, first: usize, parts: &Mat) {
+    for k in 0..parts.rows() {
         sums.row_mut(k)[first..]
             .iter_mut()
             .zip(parts.row(k))
@@ -217,6 +257,17 @@ pub(crate) fn score_solutions(
     solutions: &[Solution],
     request: Request<'_>,
 ) -> Result<Losses> {
+    score_inflated(training, rows, solutions, &[], request)
+}
+
+/// The same, with each error times that of its row in `inflation`, if that has a list for each α.
+pub(crate) fn score_inflated(
+    training: &Summary<'_>,
+    rows: &Source<'_>,
+    solutions: &[Solution],
+    inflation: &[Vec<f64>],
+    request: Request<'_>,
+) -> Result<Losses> {
     let alphas = request.alphas.len();
     let levels: Vec<f64> = solutions.iter().map(|solution| solution.mean_residual).collect();
     let start = || (Scorer::new(request, training.target_means()), Mat::default());
@@ -228,12 +279,34 @@ pub(crate) fn score_solutions(
             let blocks = errors.row_mut(i).chunks_mut(alphas).zip(levels.chunks(alphas));
             for ((fits, levels), y) in blocks.zip(rows.y.row(i)) {
                 fits.iter_mut().zip(levels).for_each(|(fit, level)| *fit = (y - *fit) + level);
+                fits.iter_mut()
+                    .zip(inflation)
+                    .for_each(|(error, factors)| *error *= factors[rows.first + i]);
             }
         }
         scorer.add_all(rows, errors);
         Ok(())
     })?;
     Losses::total(lanes.into_iter().map(|(scorer, _)| scorer.losses))
+}
+
+/// The losses of `fits`, which has a row for each of `rows` in memory, less the training means.
+pub(crate) fn score_fits(
+    training: &Summary<'_>,
+    rows: &Source<'_>,
+    mut fits: Mat,
+    request: Request<'_>,
+) -> Losses {
+    let (mut scorer, mut described) =
+        (Scorer::new(request, training.target_means()), Projected::default());
+    rows.in_memory(|panel| described.describe(panel, &training.moments.centre));
+    for (i, y) in described.y.iter_rows().enumerate() {
+        for (fits, y) in fits.row_mut(i).chunks_mut(request.alphas.len()).zip(y) {
+            fits.iter_mut().for_each(|fit| *fit = y - *fit);
+        }
+    }
+    scorer.add_all(&described, &fits);
+    scorer.losses
 }
 
 /// The same from the rows' moments, which give only squared errors. `None` if the request needs

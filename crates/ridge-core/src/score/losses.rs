@@ -19,11 +19,18 @@ pub enum Score {
     R2,
     /// The share of rows put in the right class, for the ±1 targets of [`Classes`](crate::Classes).
     Accuracy,
+    /// Pearson's r between each target and its predictions. It is 0 if either is constant.
+    Correlation,
 }
 
 impl Score {
     pub(crate) fn higher_is_better(self) -> bool {
-        matches!(self, Score::R2 | Score::Accuracy)
+        matches!(self, Score::R2 | Score::Accuracy | Score::Correlation)
+    }
+
+    /// Whether sums of squared errors cannot give it.
+    pub(crate) fn needs_rows(self) -> bool {
+        !matches!(self, Score::Mse | Score::R2)
     }
 }
 
@@ -44,6 +51,8 @@ pub struct Losses {
     pub(super) errors: Mat<Double>,
     /// The weight of the rows in the right class, in one row with a column for each α, if counted.
     pub(super) hits: Mat<Double>,
+    /// Σw·p, Σw·p² and Σw·y·p, laid out as `errors`, if counted. The prediction p is less the origin.
+    pub(super) fits: Mat<Double>,
 }
 
 impl Losses {
@@ -56,6 +65,7 @@ impl Losses {
     pub(super) fn on_grid(origins: &[f64], alphas: usize, score: Score) -> Losses {
         let (targets, errors) =
             (Mat::zeros(2, origins.len()), Mat::zeros(3, origins.len() * alphas));
+        let fits = Mat::zeros(3 * usize::from(score == Score::Correlation), origins.len() * alphas);
         let hits = Mat::zeros(usize::from(score == Score::Accuracy), alphas);
         Losses {
             rows: 0,
@@ -65,28 +75,43 @@ impl Losses {
             targets,
             errors,
             hits,
+            fits,
         }
     }
 
     /// Adds the losses of other rows, for the same targets, grid and score.
     pub fn merge(&mut self, other: &Losses) -> Result<()> {
-        let score = if self.hits.rows() > 0 { Score::Accuracy } else { Score::Mse };
+        let score = match (self.hits.rows(), self.fits.rows()) {
+            (0, 0) => Score::Mse,
+            (0, _) => Score::Correlation,
+            _ => Score::Accuracy,
+        };
         [&*self, other]
             .iter()
             .try_for_each(|one| one.check(score, self.origins.len(), self.alphas()))?;
         self.rows += other.rows;
         self.unscored += other.unscored;
         self.weight = self.weight.plus_scaled(1.0, other.weight);
-        let mut moved = other.targets.clone();
+        let (mut moved, mut fits) = (other.targets.clone(), other.fits.clone());
         for (t, (ours, theirs)) in self.origins.iter().zip(&other.origins).enumerate() {
             let (gap, sum) = (theirs - ours, moved[(0, t)]);
             moved[(0, t)] = sum.plus_scaled(gap, other.weight);
             moved[(1, t)] = moved[(1, t)].plus_scaled(gap, sum).plus_scaled(gap, moved[(0, t)]);
+            for cell in
+                (t * self.alphas()..(t + 1) * self.alphas()).filter(|_| score == Score::Correlation)
+            {
+                let (before, after) =
+                    (fits[(0, cell)], fits[(0, cell)].plus_scaled(gap, other.weight));
+                fits[(0, cell)] = after;
+                fits[(1, cell)] = fits[(1, cell)].plus_scaled(gap, before).plus_scaled(gap, after);
+                fits[(2, cell)] = fits[(2, cell)].plus_scaled(gap, sum).plus_scaled(gap, after);
+            }
         }
         for (ours, theirs) in [
             (&mut self.targets, &moved),
             (&mut self.errors, &other.errors),
             (&mut self.hits, &other.hits),
+            (&mut self.fits, &fits),
         ] {
             let pairs = ours.as_mut_slice().iter_mut().zip(theirs.as_slice());
             pairs.for_each(|(sum, &part)| *sum = sum.plus_scaled(1.0, part));
@@ -105,7 +130,7 @@ impl Losses {
     }
 
     /// The score of a target, at the first α if there are several. R² is measured against the
-    /// variance of these rows. Accuracy is NaN unless it was counted.
+    /// variance of these rows. Accuracy and correlation are NaN unless they were counted.
     ///
     /// # Panics
     /// If there is no such target.
@@ -118,10 +143,14 @@ impl Losses {
     }
 
     pub(crate) fn check(&self, score: Score, targets: usize, alphas: usize) -> Result<()> {
-        let shapes =
-            [&self.targets, &self.errors, &self.hits].map(|sums| (sums.rows(), sums.cols()));
-        let expected =
-            [(2, targets), (3, targets * alphas), (usize::from(score == Score::Accuracy), alphas)];
+        let shapes = [&self.targets, &self.errors, &self.hits, &self.fits]
+            .map(|sums| (sums.rows(), sums.cols()));
+        let expected = [
+            (2, targets),
+            (3, targets * alphas),
+            (usize::from(score == Score::Accuracy), alphas),
+            (3 * usize::from(score == Score::Correlation), targets * alphas),
+        ];
         let sound = shapes == expected && self.origins.len() == targets;
         if sound { Ok(()) } else { Err(Error::Damaged { what: "set of losses" }) }
     }
@@ -145,7 +174,7 @@ impl Losses {
     fn moments(&self, score: Score, (target, place): (usize, usize)) -> [f64; 2] {
         let errors = |row| self.errors[(row, target * self.alphas() + place)].value();
         let sums = match score {
-            Score::Mse | Score::R2 => [errors(0), errors(2)],
+            Score::Mse | Score::R2 | Score::Correlation => [errors(0), errors(2)],
             Score::Mae => [errors(1), errors(0)],
             Score::Accuracy => {
                 [self.hits.as_slice().get(place).map_or(f64::NAN, |sum| sum.value()); 2]
@@ -157,14 +186,40 @@ impl Losses {
     /// The score of a target at a place on the grid. R² is measured against `variance`.
     pub(crate) fn value(&self, score: Score, cell: (usize, usize), variance: f64) -> f64 {
         let [mean, _] = self.moments(score, cell);
-        if score == Score::R2 { r2(mean, variance) } else { mean }
+        match score {
+            Score::R2 => r2(mean, variance),
+            Score::Correlation => self.correlation(cell),
+            _ => mean,
+        }
+    }
+
+    fn correlation(&self, (target, place): (usize, usize)) -> f64 {
+        if self.fits.rows() == 0 {
+            return f64::NAN;
+        }
+        let mean = |sum: Double| sum.value() / self.weight.value();
+        let [fit, square, product] =
+            [0, 1, 2].map(|row| mean(self.fits[(row, target * self.alphas() + place)]));
+        let (spread, variance) = (square - fit * fit, self.variance(target));
+        // A prediction is y less its error, so it has the rounding of y.
+        if variance == 0.0 || spread <= 1e-14 * square + 1e-28 * variance {
+            return 0.0;
+        }
+        ((product - fit * mean(self.targets[(0, target)])) / (spread.sqrt() * variance.sqrt()))
+            .clamp(-1.0, 1.0)
     }
 
     /// The standard error of [`Losses::value`], from the spread between rows.
     pub(crate) fn standard_error(&self, score: Score, cell: (usize, usize), variance: f64) -> f64 {
         let [mean, square] = self.moments(score, cell);
         let error = ((square - mean * mean).max(0.0) / (self.rows as f64 - 1.0).max(1.0)).sqrt();
-        if score == Score::R2 && variance > 0.0 { error / variance } else { error }
+        match score {
+            Score::R2 if variance > 0.0 => error / variance,
+            Score::Correlation => {
+                (1.0 - self.correlation(cell).powi(2)) / (self.rows as f64 - 1.0).max(1.0).sqrt()
+            }
+            _ => error,
+        }
     }
 }
 

@@ -4,6 +4,8 @@ mod held_out;
 mod losses;
 
 pub use held_out::HeldOut;
-pub(crate) use held_out::{Request, Scorer, Watch, score_moments, score_solutions};
+pub(crate) use held_out::{
+    Request, Scorer, Watch, score_fits, score_inflated, score_moments, score_solutions,
+};
 pub(crate) use losses::r2;
 pub use losses::{Losses, Score};

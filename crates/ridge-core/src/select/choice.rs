@@ -55,11 +55,11 @@ pub(crate) struct Choice {
 
 impl Choice {
     pub fn check(&self, criterion: &Criterion) -> Result<()> {
-        let needs_rows = matches!(self.score, Score::Mae | Score::Accuracy);
+        let needs_rows = self.score.needs_rows();
         if matches!(criterion, Criterion::Gcv | Criterion::Evidence)
             && (needs_rows || self.one_standard_error || self.keep_predictions)
         {
-            let what = "MAE, accuracy, held-out predictions and the one-standard-error rule need \
+            let what = "MAE, accuracy, correlation, held-out predictions and the one-standard-error rule need \
                         rows that are held out, and GCV and the evidence hold out none";
             return Err(Error::Conflict { what, remedy: "select by leave-one-out or k-fold" });
         }
@@ -85,7 +85,7 @@ pub(crate) fn choose(
         (0..targets).step_by(size).map(|first| first..first + size).collect();
     let mut evaluate = |alphas: &[f64]| evaluate_keeping(problem, choice, alphas, &mut evaluate);
     let curve = match is_auto {
-        true => Search::new(problem)?.run(criterion, &groups, evaluate)?,
+        true => Search::new(problem, Some(criterion))?.run(criterion, &groups, &mut evaluate)?,
         false => evaluate(&choice.grid.resolve(problem)?)?,
     };
     let best = groups.iter().map(|group| curve.best(group, is_auto)).collect::<Result<Vec<_>>>()?;

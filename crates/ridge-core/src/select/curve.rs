@@ -104,7 +104,7 @@ impl Curve {
     pub(super) fn error(&self, targets: &Range<usize>, a: usize) -> f64 {
         match self.score {
             Some(Score::Mae) => self.cost(targets, a),
-            Some(Score::R2) => 1.0 + self.cost(targets, a),
+            Some(Score::R2 | Score::Correlation) => 1.0 + self.cost(targets, a),
             _ => mean(&self.mse, targets, a),
         }
     }

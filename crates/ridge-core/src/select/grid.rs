@@ -84,12 +84,12 @@ impl Grid {
         self.check()?;
         let unit = if self.per_row { problem.summary().moments.weight } else { 1.0 };
         let values = match self.points {
-            Points::Auto => return Ok(Search::new(problem)?.path()),
+            Points::Auto => return Ok(Search::new(problem, None)?.path()),
             Points::Listed(ref values) => values.clone(),
             Points::Range { low, high, count } if low > 0.0 => log_spaced(low, high, count),
             Points::Range { high: 0.0, .. } => vec![0.0],
             Points::Range { high, count, .. } => {
-                let start = (Search::new(problem)?.low / unit).min(high * BELOW);
+                let start = (Search::new(problem, None)?.low / unit).min(high * BELOW);
                 [vec![0.0], log_spaced(start, high, count - 1)].concat()
             }
         };

@@ -12,7 +12,7 @@ use crate::linalg::vector::smallest;
 use crate::objective::{Case, Form, Intercept};
 use crate::plan::limits::keeps_folds;
 use crate::plan::{Method, Purpose};
-use crate::score::{Losses, Request, score_moments, score_solutions};
+use crate::score::{Losses, Request, score_fits, score_moments, score_solutions};
 use crate::solve::{Problem, Solver};
 use crate::summary::{Depth, Moments, Summary};
 
@@ -92,6 +92,7 @@ impl<'a> Validation<'a> {
         request: Request<'_>,
     ) -> Result<Vec<Losses>> {
         let (context, shape, splits) = (&whole.summary().context, whole.shape(), self.splits());
+        let stage = context.threads.stage("cross-validating", splits);
         let one = |context: &Context, split: usize| {
             let training =
                 match self.summary(context, self.rows(split, true)?, self.layout.cells(split).1) {
@@ -104,6 +105,7 @@ impl<'a> Validation<'a> {
                 split,
                 request,
             )
+            .inspect(|_| stage.advance(1))
         };
         // Whole rounds of splits run side by side, each on one thread; the rest share the threads.
         // A stream is not replayed twice at once, and rows held out twice are watched in order.
@@ -136,6 +138,12 @@ impl<'a> Validation<'a> {
     ) -> Result<Losses> {
         let (shape, cell) = (training.shape(), self.cells.get(self.layout.cells(split).0));
         let cases = Case::grid(shape.targets, request.alphas);
+        if let Some(method) = solver.method().filter(|_| shape.sparse)
+            && let Some(rows) = self.rows(split, false)?.filter(|rows| rows.rows() > 0)
+            && let Some(fits) = training.predict_directly(method, &cases, &rows)?
+        {
+            return Ok(score_fits(training.summary(), &rows, fits, request));
+        }
         let summed = cell.filter(|_| !request.needs_rows()).map(|cell| cell.count);
         if matches!(solver.method(), Some(Method::Auto(_)))
             && training.objective.intercept == Intercept::Free

@@ -9,6 +9,7 @@ use super::{Criterion, Curve};
 use crate::error::Result;
 use crate::factor::Spectrum;
 use crate::linalg::vector::{largest, smallest};
+use crate::plan::Job;
 use crate::solve::Problem;
 
 const POINTS: usize = 100;
@@ -36,25 +37,53 @@ pub(super) struct Search<'a> {
     high: f64,
     /// Below this, a smaller α changes nothing that the data can show.
     floor: f64,
+    /// Whether scores come from eliminating indicators, which sets the floor.
+    by_levels: bool,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(problem: &'a Problem<'a>) -> Result<Self> {
+    /// For a `criterion`, or for a path. Sparse data takes a spectrum only if its scores will need one.
+    pub fn new(problem: &'a Problem<'a>, criterion: Option<&Criterion>) -> Result<Self> {
+        let (shape, by_levels) = (problem.shape(), problem.scores_by_levels(1));
+        let iterates = || problem.job.starts_without_factoring((POINTS * shape.targets, POINTS));
+        let is_spared = shape.sparse
+            && match criterion {
+                Some(Criterion::Gcv | Criterion::Evidence) => false,
+                Some(Criterion::KFold(_)) => {
+                    by_levels || !shape.is_direct() || (!shape.eliminates() && iterates())
+                }
+                _ => by_levels || !shape.is_direct(),
+            };
         // The least eigenvalue counts, so a spectrum that is accurate only at a large α will not do.
-        let ((least, greatest), spectrum) = match problem.scouting_spectrum() {
-            Ok(spectrum) => (spectrum.range(), Some(spectrum)),
-            Err(error) if error.is_failure_of_route() => (diagonal_range(problem), None),
-            Err(error) => return Err(error),
+        let ((least, greatest), spectrum) = match (!is_spared).then(|| problem.scouting_spectrum())
+        {
+            Some(Ok(spectrum)) => (spectrum.range(), Some(spectrum)),
+            Some(Err(error)) if !error.is_failure_of_route() => return Err(error),
+            _ => (diagonal_range(problem), None),
         };
         // An unpenalised column can hide a large eigenvalue that a fold has.
         let greatest = greatest
             .max(largest(problem.objective.grades().into_iter().filter(|grade| grade.is_finite())));
-        let floor = least
-            * if spectrum.as_deref().is_some_and(Spectrum::is_saturated) { 1e-4 } else { 1e-12 };
+        let by_levels = shape.indicators.filter(|_| by_levels && is_spared);
+        let floor = match by_levels {
+            Some(z) => {
+                1e-4 * smallest(
+                    problem.objective.grades()[z.start..z.end]
+                        .iter()
+                        .copied()
+                        .filter(|&grade| grade > 0.0),
+                )
+                .min(greatest)
+            }
+            None if spectrum.as_deref().is_some_and(Spectrum::is_saturated) => 1e-4 * least,
+            None if spectrum.is_none() && is_even_kernel(problem) => 1e-6 * least,
+            None => 1e-12 * least,
+        };
         Ok(Search {
             problem,
             spectrum,
-            low: least * BELOW,
+            by_levels: by_levels.is_some(),
+            low: (least * BELOW).max(floor),
             high: (greatest * ABOVE).min(f64::MAX),
             floor,
         })
@@ -73,7 +102,7 @@ impl<'a> Search<'a> {
         &self,
         criterion: &Criterion,
         groups: &[Range<usize>],
-        mut evaluate: impl FnMut(&[f64]) -> Result<Curve>,
+        evaluate: &mut impl FnMut(&[f64]) -> Result<Curve>,
     ) -> Result<Curve> {
         let least = if self.spectrum.is_some() { POINTS } else { 2 };
         let mut curve = evaluate(&self.points(self.start(), self.high, least))?;
@@ -88,6 +117,15 @@ impl<'a> Search<'a> {
                 break;
             }
             curve = curve.joined(evaluate(&more)?);
+        }
+        // The best may lie below what elimination can score, and then the search starts again.
+        let falls = |group: &Range<usize>| {
+            curve.best(group, true).is_ok_and(|best| best == 0)
+                && curve.error(group, 1) > (1.0 + FLAT) * curve.error(group, 0)
+        };
+        if self.by_levels && (!self.problem.scores_by_levels(1) || groups.iter().any(falls)) {
+            self.problem.give_up_levels();
+            return Search::new(self.problem, Some(criterion))?.run(criterion, groups, evaluate);
         }
         if let (Criterion::Evidence, [group]) = (criterion, groups)
             && let Some(&[low, _, high, ..]) =
@@ -172,9 +210,20 @@ fn diagonal_range(problem: &Problem<'_>) -> (f64, f64) {
     grades.retain(|grade| grade.is_normal());
     if grades.is_empty() {
         (weight, weight)
+    } else if is_even_kernel(problem) {
+        // Each row meets many columns, so the rarest of those say nothing of the least eigenvalue.
+        let (middle, total) = (grades.len() / 2, grades.iter().sum());
+        let median = *grades.select_nth_unstable_by(middle, f64::total_cmp).1;
+        (median * middle.max(1) as f64 / problem.shape().rows as f64, total)
     } else {
         (smallest(grades.iter().copied()), grades.iter().sum())
     }
+}
+
+/// Whether the data is wide, with no few columns that dwarf the rest.
+fn is_even_kernel(problem: &Problem<'_>) -> bool {
+    let Job { shape, ref grading, .. } = problem.job;
+    shape.wide && grading.all_penalised && grading.border.is_empty()
 }
 
 /// The least of the targets' best values of α, to a factor of 3, from `floor` to `top`, while

@@ -19,22 +19,44 @@ fn refusal(solver: &'static str, cases: &[Case]) -> Error {
     Error::IllConditioned { solver, alpha: least_alpha(cases) }
 }
 
-/// The cases of this and the next two routes share one α.
+/// The cases of each route up to the dual share one α.
 pub(super) fn by_cholesky(
     problem: &Problem<'_>,
     cases: &[Case],
     rough: bool,
 ) -> Result<Vec<Solution>> {
-    let (summary, job, refused) = (problem.summary(), &problem.job, || refusal("cholesky", cases));
+    let summary = problem.summary();
     let gram = match &summary.moments.products {
         Products::RoughGram(gram) if rough => gram,
         _ => summary.gram()?,
     };
     let factor = Triangular::cholesky(&problem.objective, cases[0].alpha, gram, rough);
-    let limit = if rough { ROUGH_REFINABLE } else { REFINABLE };
-    let factor = factor.filter(|factor| factor.error <= limit).ok_or_else(refused)?;
     let crosses =
         Mat::from_rows(gram.cols(), cases.iter().map(|case| gram.row(gram.cols() + case.target)));
+    by_factor(problem, cases, (factor, rough), crosses)
+}
+
+pub(super) fn by_levels(problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<Solution>> {
+    let factor =
+        Triangular::by_levels(&problem.objective, &problem.summary().context, cases[0].alpha)?;
+    by_factor(problem, cases, (factor, false), crosses(problem, cases)?)
+}
+
+/// Xᵀy for each case.
+pub(super) fn crosses(problem: &Problem<'_>, cases: &[Case]) -> Result<Mat> {
+    let crosses: Result<Vec<_>> = cases.iter().map(|case| problem.cross(case.target)).collect();
+    Ok(Mat::from_rows(problem.shape().features, crosses?))
+}
+
+fn by_factor(
+    problem: &Problem<'_>,
+    cases: &[Case],
+    (factor, rough): (Option<Triangular<'_>>, bool),
+    crosses: Mat,
+) -> Result<Vec<Solution>> {
+    let (summary, job, refused) = (problem.summary(), &problem.job, || refusal("cholesky", cases));
+    let limit = if rough { ROUGH_REFINABLE } else { REFINABLE };
+    let factor = factor.filter(|factor| factor.error <= limit).ok_or_else(refused)?;
     let mut estimate =
         Estimate::new(problem, cases, |means, levels| Ok(factor.correct(crosses, means, levels)))?;
 
@@ -76,8 +98,7 @@ pub(super) fn by_qr(problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<Solutio
     let (summary, factor) =
         (problem.summary(), Triangular::qr(&problem.objective, cases[0].alpha)?);
     let factor = factor.filter(|factor| factor.error <= REFINABLE).ok_or(refusal("qr", cases))?;
-    let crosses: Result<Vec<_>> = cases.iter().map(|case| summary.cross(case.target)).collect();
-    let crosses = Mat::from_rows(summary.shape.features, crosses?);
+    let crosses = crosses(problem, cases)?;
     let mut estimate =
         Estimate::new(problem, cases, |means, levels| Ok(factor.correct(crosses, means, levels)))?;
     // The first solve, through RᵀR, is worse than the later steps, so nothing is known of those.

@@ -6,9 +6,11 @@ mod direct;
 mod estimate;
 mod holding;
 mod iterative;
+mod levels;
 mod problem;
 mod run;
 mod spectra;
+mod together;
 
 use std::sync::Arc;
 

@@ -8,7 +8,7 @@ use crate::error::{Error, Result, same_size};
 use crate::factor::Spectrum;
 use crate::linalg::vector::add_scaled;
 use crate::linalg::{Backend, Mat, MatRef};
-use crate::objective::{Level, Objective};
+use crate::objective::{Intercept, Level, Objective};
 use crate::plan::{Grading, Job, Purpose};
 use crate::summary::Summary;
 
@@ -26,23 +26,25 @@ pub struct Problem<'a> {
     pub(super) kernel: OnceLock<Mat>,
     /// `None` is one that has failed.
     pub(super) spectra: [OnceLock<Option<Spectrum>>; DECOMPOSITIONS.len()],
+    pub(super) by_levels: super::levels::Record,
 }
 
 impl<'a> Problem<'a> {
     pub(crate) fn new(objective: Objective<'a>, purpose: Purpose) -> Self {
         let (summary, shape) = (&objective.summary, objective.summary.shape);
+        let (grades, all_penalised) = (objective.grades(), !objective.penalties.contains(&0.0));
+        let may_project = !all_penalised && objective.intercept == Intercept::Free;
         let job = Job {
             shape,
             purpose,
-            row_length: summary
-                .source
-                .as_ref()
-                .map(|rows| rows.sparse_row_length().unwrap_or(shape.features)),
+            has_rows: summary.source.is_some(),
             first_pass: summary.moments.depth(),
             has_f32: summary.context.backend.has_gram_f32(),
-            grading: Grading::new(shape, &objective.grades(), !objective.penalties.contains(&0.0)),
+            grading: Grading::new(shape, &grades, all_penalised),
+            projected: may_project.then(|| Grading::projected(shape, &grades)).flatten(),
         };
-        Problem { objective, job, kernel: OnceLock::new(), spectra: Default::default() }
+        let (kernel, spectra, by_levels) = Default::default();
+        Problem { objective, job, kernel, spectra, by_levels }
     }
 
     pub(crate) fn summary(&self) -> &Summary<'a> {

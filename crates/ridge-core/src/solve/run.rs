@@ -1,7 +1,9 @@
 //! Running a plan: each route in turn, until one gives answers that pass their check.
 
-use super::{Problem, Solution, by_group, direct, iterative, least_alpha};
+use super::{Problem, Solution, by_group, direct, iterative, least_alpha, together};
+use crate::design::Source;
 use crate::error::{Error, Result};
+use crate::linalg::Mat;
 use crate::linalg::vector::add_scaled;
 use crate::objective::Case;
 use crate::plan::limits::FEW_ALPHAS;
@@ -33,6 +35,8 @@ impl Problem<'_> {
         };
         // Each of a few α takes the route that suits it. Iteration starts each from the one before.
         match alphas.len() > FEW_ALPHAS
+            || (matches!(method, Method::Auto(_))
+                && self.job.starts_without_factoring((cases.len(), alphas.len())))
             || !self.job.has_spectrum()
             || matches!(method, Method::Cg(_))
         {
@@ -41,7 +45,27 @@ impl Problem<'_> {
         }
     }
 
+    /// For a fold, what each case predicts for the `held_out` rows, less the mean of its target, if
+    /// the first route can tell that without coefficients.
+    pub(crate) fn predict_directly(
+        &self,
+        method: Method,
+        cases: &[Case],
+        held_out: &Source<'_>,
+    ) -> Result<Option<Mat>> {
+        let request = (cases.len(), cases.len() / self.shape().targets);
+        let [Route::Together(steps), ..] = self.job.routes(method, request, None)[..] else {
+            return Ok(None);
+        };
+        match self.shape().wide.then(|| together::predict(self, cases, steps, held_out)) {
+            Some(Err(error)) if error.is_failure_of_route() => Ok(None),
+            outcome => outcome.transpose(),
+        }
+    }
+
     fn follow(&self, route: Route, method: Method, cases: &[Case]) -> Result<Vec<Solution>> {
+        let _stage = matches!(route, Route::Cg(_) | Route::Together(_))
+            .then(|| self.summary().context.threads.stage("iterating", 0));
         let (name, mut solutions) = match route {
             Route::Cholesky { rough } => {
                 ("cholesky", by_alpha(cases, |some| direct::by_cholesky(self, some, rough))?)
@@ -49,6 +73,10 @@ impl Problem<'_> {
             Route::DualCholesky { rough } => {
                 ("cholesky", by_alpha(cases, |some| direct::by_dual(self, some, rough))?)
             }
+            Route::Elimination => {
+                ("cholesky", by_alpha(cases, |some| direct::by_levels(self, some))?)
+            }
+            Route::Together(steps) => ("cg", together::solve(self, cases, steps)?),
             Route::Qr => ("qr", by_alpha(cases, |some| direct::by_qr(self, some))?),
             Route::Spectrum(decomposition) => {
                 let name = if decomposition == Decomposition::Svd { "svd" } else { "eigen" };
@@ -59,7 +87,10 @@ impl Problem<'_> {
         // These end only once the rows have shown that the gradient is small.
         let is_tested = matches!(
             route,
-            Route::Cg(_) | Route::Cholesky { rough: true } | Route::DualCholesky { rough: true }
+            Route::Cg(_)
+                | Route::Together(_)
+                | Route::Cholesky { rough: true }
+                | Route::DualCholesky { rough: true }
         );
         if !(solutions.iter().all(Solution::is_finite)
             && (is_tested || self.is_stationary(cases, &solutions)?))
@@ -71,7 +102,7 @@ impl Problem<'_> {
     }
 
     /// Whether the gradient vanishes. It is linear, so one product tests a random sum of the cases.
-    fn is_stationary(&self, cases: &[Case], solutions: &[Solution]) -> Result<bool> {
+    pub(super) fn is_stationary(&self, cases: &[Case], solutions: &[Solution]) -> Result<bool> {
         let (summary, shape, mut random) =
             (self.summary(), self.shape(), fastrand::Rng::with_seed(1));
         let (mut beta, mut shrunk) = (vec![0.0; shape.features], vec![0.0; shape.features]);

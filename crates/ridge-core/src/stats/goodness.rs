@@ -1,5 +1,6 @@
 //! How closely a fit follows its training rows, and how much freedom that took.
 
+use crate::cause::Obstacle;
 use crate::design::Source;
 use crate::error::{Error, Result, non_negative};
 use crate::fit::{Analysis, Model};
@@ -31,7 +32,19 @@ impl Analysis<'_> {
 
     /// The effective degrees of freedom at another α.
     pub fn df_at(&self, alpha: f64) -> Result<f64> {
-        Ok(self.spectrum("df", non_negative("alpha", alpha)?)?.at(alpha).df())
+        let (shape, alpha) = (self.problem.shape(), non_negative("alpha", alpha)?);
+        match self
+            .settings
+            .eliminates(shape)
+            .then(|| self.problem.df_by_levels(alpha))
+            .transpose()?
+        {
+            Some(Some(df)) => Ok(df),
+            Some(None) if !shape.is_direct() => {
+                Err(Error::NoSpectrum { what: "df", because: Obstacle::Size })
+            }
+            _ => Ok(self.spectrum("df", alpha)?.at(alpha).df()),
+        }
     }
 
     /// σ² for each target: the residual sum over the rows less the trace of the hat matrix.

@@ -2,6 +2,7 @@
 
 mod accumulator;
 mod dense;
+mod levels;
 mod moments;
 mod root;
 mod sparse;
@@ -9,13 +10,14 @@ mod sparse;
 use std::sync::OnceLock;
 
 pub use accumulator::Accumulator;
+pub(crate) use levels::Levels;
 pub use moments::Depth;
 pub(crate) use moments::{MAX_SIDE, Moments, Products};
 pub(crate) use root::Root;
 
 use crate::cause::Missing;
 use crate::data::Features;
-use crate::design::{Design, Pace, Panel, Response, Source, SparseCentre, Wide};
+use crate::design::{Design, Indicators, Pace, Panel, Response, Source, SparseCentre, Wide};
 use crate::error::{Error, Result, same_size, within_limit};
 use crate::linalg::vector::{dot, scale};
 use crate::linalg::{Context, Mat};
@@ -34,13 +36,25 @@ pub struct Shape {
     pub sparse: bool,
     /// Whether there are no more rows than features, and they are in memory.
     pub wide: bool,
+    /// The values that a row stores.
+    pub(crate) stored: usize,
+    pub(crate) indicators: Option<Indicators>,
 }
 
 impl Shape {
     pub(crate) fn of(source: &Source<'_>) -> Shape {
         let (rows, features, targets) = (source.rows(), source.features(), source.targets());
         let wide = rows <= features && !source.is_streamed();
-        Shape { rows, features, targets, sparse: source.sparse_row_length().is_some(), wide }
+        let length = source.sparse_row_length();
+        Shape {
+            rows,
+            features,
+            targets,
+            sparse: length.is_some(),
+            wide,
+            stored: length.unwrap_or(features),
+            indicators: source.indicators,
+        }
     }
 
     pub(crate) fn side(&self) -> usize {
@@ -61,6 +75,7 @@ pub(crate) struct Summary<'a> {
     gram: OnceLock<Mat>,
     cross: OnceLock<Mat>,
     root: OnceLock<Root>,
+    levels: OnceLock<Levels>,
 }
 
 /// Computes outside the cell's lock: a rayon task that waits inside one can deadlock.
@@ -97,10 +112,12 @@ impl<'a> Summary<'a> {
             targets: moments.targets(),
             sparse: sparse.is_some(),
             wide: source.as_ref().is_some_and(|source| Shape::of(source).wide),
+            stored: source.as_ref().and_then(Source::sparse_row_length).unwrap_or(moments.features),
+            indicators: source.as_ref().and_then(|source| source.indicators),
         };
         let (context, means) = (context.clone(), moments.centre.means());
-        let (gram, cross, root) = Default::default();
-        Ok(Summary { context, source, moments, means, shape, sparse, gram, cross, root })
+        let (gram, cross, root, levels) = Default::default();
+        Ok(Summary { context, source, moments, means, shape, sparse, gram, cross, root, levels })
     }
 
     /// The diagonal of XᵀX. It is exactly 0 for a constant column.
@@ -243,6 +260,20 @@ impl<'a> Summary<'a> {
             };
             let Products::Root(root) = products else { unreachable!("a root pass keeps one") };
             root.compressed(&self.context)
+        })
+    }
+
+    /// The sums for eliminating the indicators of sparse rows.
+    pub fn levels(&self) -> Result<&Levels> {
+        let split = |panel: Panel<'_>| match (&panel.data.x, &self.sparse, self.shape.indicators) {
+            (Features::Sparse(x), Some(centre), Some(found)) => {
+                Some(Levels::new(found, x, centre.matrix(x), panel))
+            }
+            _ => None,
+        };
+        let what = "eliminating indicators";
+        cached(&self.levels, || {
+            self.rows(what)?.source.in_memory(split).flatten().ok_or(Error::NeedsRows { what })
         })
     }
 

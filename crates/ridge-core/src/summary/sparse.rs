@@ -122,15 +122,7 @@ fn gram(context: &Context, source: &Source<'_>, x: &Sparse<'_>, moments: &Moment
         pace,
         || Mat::zeros(p + t, p),
         |gram, panel| {
-            for i in 0..panel.len {
-                for (k, (a, value)) in stored.entries(panel.row(i)).enumerate() {
-                    let (row, factor) = (gram.row_mut(a), panel.weight(i) * value);
-                    stored
-                        .entries(panel.row(i))
-                        .take(k)
-                        .for_each(|(b, value)| row[b] += factor * value);
-                }
-            }
+            (0..panel.len).for_each(|i| stored.add_outer(panel.row(i), panel.weight(i), gram));
             Ok(())
         },
     )?;

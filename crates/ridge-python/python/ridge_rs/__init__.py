@@ -8,6 +8,7 @@ from ._bayes import BayesianRidge
 from ._cv import RidgeClassifierCV, RidgeCV
 from ._native import __version__
 from ._path import ridge_path
+from ._progress import progress
 from ._ridge import Ridge, RidgeClassifier
 from ._search import GridEdgeWarning
 from ._summary import Summary
@@ -21,5 +22,6 @@ __all__ = [
     "RidgeClassifierCV",
     "Summary",
     "__version__",
+    "progress",
     "ridge_path",
 ]

@@ -130,7 +130,7 @@ class LinearModel(BaseEstimator):
 
     def _store(self, coef: Floats, intercept: Floats, like: Data) -> None:
         """Sets the model, in scikit-learn's shapes and dtype for rows such as ``like``."""
-        coef, intercept = coef.astype(like.x.dtype), intercept.astype(like.x.dtype)
+        coef, intercept = coef.astype(like.dtype), intercept.astype(like.dtype)
         self.coef_ = coef[0] if len(coef) == 1 else coef
         if not self.fit_intercept:
             self.intercept_ = 0.0

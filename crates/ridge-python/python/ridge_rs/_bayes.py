@@ -111,7 +111,7 @@ class BayesianRidge(Regressor):
 
     def _solve(self, source: Data | bytes, like: Data, X: Matrix = None) -> Self:
         """Fits rows, or an accumulator of rows such as ``like``."""
-        settings, dtype = self._settings(), like.x.dtype
+        settings, dtype = self._settings(), like.dtype
         fit, found = _native.Plan(**settings).fit_hyperpriors(
             source,
             noise=(self.alpha_1, self.alpha_2, self.alpha_init),

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn import get_config
-from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
+from sklearn.metrics import check_scoring, get_scorer, get_scorer_names, make_scorer
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_scalar
 from sklearn.utils._param_validation import Interval, StrOptions
@@ -19,7 +19,12 @@ from ._inputs import Data, Floats, Matrix, as_array, as_list
 from ._ridge import Ridge, RidgeClassifier
 from ._training import Settings, Training
 
-_REGRESSION_SCORES = {"neg_mean_squared_error": "mse", "neg_mean_absolute_error": "mae", "r2": "r2"}
+_REGRESSION_SCORES = {
+    "neg_mean_squared_error": "mse",
+    "neg_mean_absolute_error": "mae",
+    "r2": "r2",
+    "correlation": "correlation",
+}
 
 
 class _ChosenPenalty(LinearModel):
@@ -77,9 +82,12 @@ class _ChosenPenalty(LinearModel):
         }
 
     def _scorer(self) -> Any:
-        if self.scoring is not None:
+        if self.scoring == "correlation":
+            scorer = make_scorer(_search.correlation)
+        elif self.scoring is not None:
             return check_scoring(self, self.scoring)
-        scorer = get_scorer(self._fold_scoring)
+        else:
+            scorer = get_scorer(self._fold_scoring)
         routing = get_config()["enable_metadata_routing"]
         return scorer.set_score_request(sample_weight=True) if routing else scorer
 
@@ -184,7 +192,7 @@ class _ChosenPenalty(LinearModel):
             predictions *= weights[:, None, None]
             predictions[weights == 0] = 0
         flat = data.y.ndim == 1 and not data.classes
-        return (predictions[:, 0] if flat else predictions).astype(data.x.dtype, copy=False)
+        return (predictions[:, 0] if flat else predictions).astype(data.dtype, copy=False)
 
     def _rust_scores(self, fit: _native.Fit) -> Floats:
         """Rust's scores as scikit-learn states them: the higher the better."""
@@ -232,8 +240,8 @@ class RidgeCV(Regressor, _ChosenPenalty):
     fit_intercept : bool, default=True
         Fit an unpenalised intercept.
     scoring : str or callable, default=None
-        Any scikit-learn scorer. None is the squared error for leave-one-out, and the mean R²
-        for folds.
+        Any scikit-learn scorer, or "correlation" for Pearson's r of each target. None is the
+        squared error for leave-one-out, and the mean R² for folds.
     cv : int, splitter, iterable of splits, "gcv" or "evidence", default=None
         None is leave-one-out, and an integer that many folds of consecutive rows. "gcv" is
         generalised cross-validation, and "evidence" the Bayesian marginal likelihood.
@@ -261,6 +269,7 @@ class RidgeCV(Regressor, _ChosenPenalty):
 
     _parameter_constraints: ClassVar[Constraints] = {
         **_ChosenPenalty._parameter_constraints,
+        "scoring": [StrOptions({*get_scorer_names(), "correlation"}), callable, None],
         "gcv_mode": [StrOptions({"auto", "svd", "eigen"}), None],
         "alpha_per_target": ["boolean"],
     }

@@ -17,6 +17,8 @@ Matrix: TypeAlias = Any
 """An array, a list of rows, a pandas or polars frame, or a SciPy sparse matrix."""
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+NUMBERS = (*FLOATS, *map(np.dtype, ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "?")))
+"""What Rust reads in place from a dense array."""
 
 
 class Data(NamedTuple):
@@ -37,23 +39,28 @@ class Data(NamedTuple):
         return 1 if self.y.ndim == 1 else self.y.shape[1]
 
     @property
+    def dtype(self) -> np.dtype[Any]:
+        """That of the results."""
+        return FLOATS[self.x.dtype == np.float32]
+
+    @property
     def is_weighted(self) -> bool:
         return self.weights is not None or self.class_weights is not None or self.balanced
 
 
 def is_plain(X: Matrix) -> bool:
     """Whether Rust can borrow X as it is."""
-    return type(X) is np.ndarray and X.ndim == 2 and X.dtype in FLOATS and X.size > 0
+    return type(X) is np.ndarray and X.ndim == 2 and X.dtype in NUMBERS and X.size > 0
 
 
 def as_features(X: Matrix, estimator: object = None) -> Matrix:
-    """X as a float array, or as a CSR or CSC matrix."""
+    """X as an array of numbers, or as a CSR or CSC matrix."""
     if is_plain(X):
         return X
     return check_array(
         X,
         accept_sparse=("csr", "csc"),
-        dtype=FLOATS,
+        dtype=FLOATS if sparse.issparse(X) else NUMBERS,
         ensure_all_finite=False,
         estimator=estimator,
         input_name="X",

@@ -21,8 +21,6 @@ from ._training import Settings
 
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 
-_PREDICTIONS_AT_ONCE = 20_000_000
-
 
 class GridEdgeWarning(UserWarning):
     """The best penalty is the least or the greatest of ``alphas``, so a better may lie beyond."""
@@ -54,6 +52,19 @@ def as_splits(splits: Iterator[tuple[Any, Any]], rows: int) -> list[Split]:
     """Row numbers, from whatever indexes an array: masks and negative indices too."""
     numbers = np.arange(rows)
     return [(numbers[np.asarray(train)], numbers[np.asarray(test)]) for train, test in splits]
+
+
+def correlation(observed: Any, predicted: Any, sample_weight: Any = None) -> float:
+    """The metric that stands for ``scoring="correlation"`` where metadata is routed.
+
+    Rust computes that score itself, unless the routing withholds the weights.
+    """
+    y, fit = (
+        values - np.average(values, 0, sample_weight)
+        for values in map(np.asarray, (observed, predicted))
+    )
+    yy, ff, yf = (np.average(product, 0, sample_weight) for product in (y * y, fit * fit, y * fit))
+    return float(np.mean(yf / np.where(yy * ff > 0, np.sqrt(yy * ff), np.inf)))
 
 
 def takes_weights(scorer: Any) -> bool:
@@ -118,7 +129,7 @@ class Scoring:
         return [self.scorer(stand_in, flat, y, **params)]
 
     def leave_one_out(self, grid: Floats, classes: NDArray[Any] | None) -> Floats:
-        """Scores the held-out predictions of all rows together, a few α at a time."""
+        """Scores the held-out predictions of all rows together, one α at a time."""
         y: NDArray[Any] = self.data.y
         stand_in: object = _Predicted()
         if classes is not None:
@@ -127,20 +138,18 @@ class Scoring:
                 y.clip(min=0).astype(np.int64),
             )
             y = codes if y.ndim == 2 else classes.take(codes)
-        step = max(1, _PREDICTIONS_AT_ONCE // (y.size * max(1, self.data.classes)))
         scores = []
-        for start in range(0, len(grid), step):
-            alphas = grid[start : start + step].tolist()
-            plan = _native.Plan(**self.settings, criterion="loo", grid=alphas, predictions=True)
-            predictions = plan.fit(self.data).selection["predictions"]
-            rows = np.flatnonzero(np.isfinite(predictions[:, 0]).any(axis=1))
-            observed, params = y[rows], self._params_for(rows)
-            for a in range(len(alphas)):
-                predicted = predictions[rows, :, a]
-                if np.isfinite(predicted).all():
-                    scores.append(self._of_predictions(stand_in, predicted, observed, params))
-                else:
-                    scores.append([np.nan] * (y.shape[1] if self.per_target else 1))
+
+        def score(predicted: Floats) -> None:
+            if len(rows := np.flatnonzero(np.isfinite(predicted).all(axis=1))) == len(y):
+                scores.append(self._of_predictions(stand_in, predicted, y, self.params))
+            elif len(rows):
+                params = self._params_for(rows)
+                scores.append(self._of_predictions(stand_in, predicted[rows], y[rows], params))
+            else:
+                scores.append([np.nan] * (y.shape[1] if self.per_target else 1))
+
+        _native.Plan(**self.settings).each_alpha(self.data, grid.tolist(), True, score)
         return np.transpose(scores)
 
     def k_fold(
@@ -152,24 +161,31 @@ class Scoring:
         estimator: Callable[[float, Floats, Floats], Any],
     ) -> Floats:
         """The mean score over the splits. ``estimator`` wraps α, coefficients and intercepts."""
-        plan = _native.Plan(**self.settings, grid=grid.tolist())
-        weights = _native.row_weights(self.data)
+        plan, weights = _native.Plan(**self.settings), _native.row_weights(self.data)
         plain = self.data._replace(class_weights=None, balanced=False)
-        folds = []
-        for train, test in splits:
+
+        def fold(train: NDArray[np.intp], test: NDArray[np.intp]) -> list[list[float]]:
+            x, observed, params, scores = (
+                _safe_indexing(X, test),
+                y[test],
+                self._params_for(test),
+                [],
+            )
+
+            def score(alpha: float, coef: Floats, intercept: Floats) -> None:
+                model = estimator(alpha, coef, intercept)
+                if self.per_target:
+                    predicted = model.predict(x)
+                    scores.append(self._of_predictions(_Predicted(), predicted, observed, params))
+                else:
+                    scores.append([self.scorer(model, x, observed, **params)])
+
             # Weight 0 deletes a row, so the training rows need no copy.
             counts = np.bincount(train, minlength=len(y))
-            path = zip(*plan.path(plain._replace(weights=counts * weights)), strict=True)
-            if not len(test := test[weights[test] > 0]):
-                continue
-            x, observed, params = _safe_indexing(X, test), y[test], self._params_for(test)
-            models = (estimator(*model) for model in path)
-            if self.per_target:
-                predictions = (model.predict(x) for model in models)
-                fold = [
-                    self._of_predictions(_Predicted(), p, observed, params) for p in predictions
-                ]
-            else:
-                fold = [[self.scorer(model, x, observed, **params)] for model in models]
-            folds.append(fold)
-        return np.transpose(np.mean(folds, axis=0))
+            plan.each_alpha(plain._replace(weights=counts * weights), grid.tolist(), False, score)
+            return scores
+
+        tested = ((train, test[weights[test] > 0]) for train, test in splits)
+        return np.transpose(
+            np.mean([fold(train, test) for train, test in tested if len(test)], axis=0)
+        )

@@ -1,12 +1,15 @@
 //! New rows from a table.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use ridge_core::Mat;
 
+use super::coded::Coded;
 use super::{BATCH_CELLS, Batch, Cells, Matrix, Purpose, Tally};
 use crate::cell::{Amount, decode, is_optional, is_scale};
-use crate::encoding::{Column, Encoder, Encoding};
+use crate::encoder::{Encoder, Entries};
+use crate::encoding::{Column, Encoding};
 use crate::error::{Error, Result, about, suggestion};
 use crate::options::{Decimal, Format, Progress};
 use crate::parse::{Block, Content, Field, KeyMap, Kind, Level, Plan, Role, Survey};
@@ -17,6 +20,8 @@ pub struct DenseReader {
     reading: Reading,
     plan: Plan,
     encoder: Encoder,
+    /// The encoding, if it is coded.
+    coded: Option<Arc<Encoding>>,
     /// For each text slot, its levels by their loose spelling.
     loose: Vec<HashMap<String, usize>>,
     /// The slots of durations that the model did not get in seconds, and their ticks to a second.
@@ -93,6 +98,7 @@ impl DenseReader {
             plan: Plan::new(&source, fields, decimals),
             ticks,
             encoder: Encoder::new(encoding.clone(), 0..),
+            coded: encoding.is_coded().then(|| Arc::new(encoding.clone())),
             loose: levels.map(by_loose).collect(),
             source,
             chunk: Chunk::default(),
@@ -141,14 +147,21 @@ impl DenseReader {
         }
         let features = self.encoder.encoding.features();
         let rows = self.block.values[self.done * width..].chunks_exact(width);
-        let rows = rows.take((BATCH_CELLS / features).max(1));
-        let mut x = vec![0.0; rows.len() * features];
+        let stored = if self.coded.is_some() { self.encoder.encoding.stored() } else { features };
+        let rows = rows.take((BATCH_CELLS / stored).max(1));
+        let (mut x, mut entries) = (
+            vec![0.0; if self.coded.is_some() { 0 } else { rows.len() * features }],
+            Entries::default(),
+        );
         let (mut y, mut weights, mut lines) = (Vec::new(), Vec::new(), Vec::new());
         let (targets, weight) = (self.plan.slots(Role::Target), self.plan.slot(Role::Weight));
-        for (row, out) in rows.zip(x.chunks_exact_mut(features)) {
+        for (i, row) in rows.enumerate() {
             self.inspect(row, tally)
                 .map_err(|error| self.source.in_part(self.block.part, error))?;
-            self.encoder.features(row, out);
+            match self.coded {
+                Some(_) => self.encoder.add_entries(row, &mut entries),
+                None => self.encoder.features(row, &mut x[i * features..]),
+            }
             y.extend(row[targets.clone()].iter().map(|&cell| self.encoder.target(cell)));
             weights.extend(weight.map(|slot| row[slot]));
             lines.push((self.block.part, row[width - 1] as u64));
@@ -163,8 +176,16 @@ impl DenseReader {
             }
         }
         self.done += lines.len();
-        let x = Mat::from_vec(lines.len(), features, x).expect("every row has its features");
-        Ok(Some(Batch { x: Matrix::Dense(x), y, weights, lines, cells }))
+        let x = match &self.coded {
+            Some(encoding) => Matrix::Coded(Box::new(Coded::new(
+                entries.finish(features + encoding.0.columns.len())?,
+                encoding.clone(),
+            ))),
+            None => Matrix::Dense(
+                Mat::from_vec(lines.len(), features, x).expect("every row has its features"),
+            ),
+        };
+        Ok(Some(Batch { x, y, weights, lines, cells }))
     }
 
     /// Notes where a row differs from those of training.

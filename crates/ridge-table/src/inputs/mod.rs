@@ -1,5 +1,6 @@
 //! A new table, read through the encoding of a model.
 
+mod coded;
 mod dense;
 mod sparse;
 
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use ridge_core::{Dense, Features, Input, Mat, Sparse};
 
+use self::coded::Coded;
 use self::dense::DenseReader;
 use self::sparse::SparseReader;
 use crate::encoding::{Column, Encoding};
@@ -166,6 +168,7 @@ pub struct Batch {
 enum Matrix {
     Dense(Mat),
     Sparse(Sparse<'static>),
+    Coded(Box<Coded>),
 }
 
 impl Batch {
@@ -179,8 +182,16 @@ impl Batch {
         let features = match &self.x {
             Matrix::Dense(x) => x.features(),
             Matrix::Sparse(x) => x.features(),
+            Matrix::Coded(x) => x.features().features(),
         };
         features.expect("core's own matrices are always valid")
+    }
+
+    /// If [`Encoding::is_coded`], a form of [`Batch::x`] that stays sparse. After the features comes a
+    /// column for each source column, which is 1 where a level was unseen in training, and whose
+    /// coefficients are the [`Encoding::unseen_effects`].
+    pub fn coded(&self) -> Option<&Sparse<'static>> {
+        if let Matrix::Coded(x) = &self.x { Some(&x.brief) } else { None }
     }
 
     /// For [`Purpose::Score`], the targets in their own units, never as logarithms. A class is

@@ -6,7 +6,8 @@ use ridge_core::Sparse;
 
 use super::{BATCH_CELLS, Batch, Cells, Matrix, Purpose, Tally};
 use crate::cell::Gaps;
-use crate::encoding::{Column, Encoder, Encoding};
+use crate::encoder::Encoder;
+use crate::encoding::{Column, Encoding};
 use crate::error::{Error, Result};
 use crate::options::{Format, Progress};
 use crate::parse::key;

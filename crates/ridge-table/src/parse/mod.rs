@@ -19,7 +19,8 @@ pub const KEY_BITS: u32 = 53;
 
 /// The hash that stands for a level in a parsed row, so that threads need share no dictionary.
 ///
-/// Two of a column's 10,000 levels collide less than once in 100 million tables.
+/// Two of a column's 10,000 levels collide less than once in 100 million tables. The summary of the
+/// levels watches for that.
 pub fn key(level: &str) -> u64 {
     foldhash::quality::FixedState::default().hash_one(level) >> (64 - KEY_BITS)
 }

@@ -1,13 +1,14 @@
 //! Reads a table into a store, and replays it as features.
 
 use rayon::prelude::*;
-use ridge_core::{Data, Dense, Features};
+use ridge_core::{Data, Dense, Features, Input, Sparse};
 
 use super::roles::Roles;
 use super::store::Store;
 use super::summary::{LEVELS_MEMORY, Summary, Summed};
 use super::{Files, hints, learn};
-use crate::encoding::{Encoder, Encoding};
+use crate::encoder::{Encoder, Entries};
+use crate::encoding::Encoding;
 use crate::error::{Error, Result};
 use crate::options::{Options, Progress};
 use crate::parse::{KeyMap, Kind, Plan, Role, Survey};
@@ -15,6 +16,9 @@ use crate::source::{Chunk, Source};
 
 /// With the reader's buffers and a fit's own memory, a process stays under 300 MB.
 const MEMORY: usize = 216_000_000;
+/// With more features than this, coded rows are held in memory even if they pass the budget.
+const STREAMED_FEATURES: usize = 2000;
+const MAX_CODED_BYTES: usize = 16_000_000_000;
 const BATCH_BYTES: usize = 8 << 20;
 /// Wide rows still come in batches that suit a matrix product.
 const MIN_BATCH_ROWS: usize = 64;
@@ -31,8 +35,17 @@ pub struct DenseRows {
 
 #[derive(Default)]
 struct Encoded {
+    /// The features, if the encoding is coded. `values` then has only the targets.
+    coded: Option<Sparse<'static>>,
     values: Vec<f64>,
     weights: Vec<f64>,
+}
+
+impl Encoded {
+    fn weigh<'a>(&'a self, x: Features<'a>, y: Dense<'a>) -> ridge_core::Result<Data<'a>> {
+        let data = Data::from_views(x, y)?;
+        if self.weights.is_empty() { Ok(data) } else { data.weighted(&self.weights) }
+    }
 }
 
 impl DenseRows {
@@ -46,7 +59,24 @@ impl DenseRows {
         let attempt = |survey: &Survey| {
             let mut notices = Vec::new();
             let plan = roles.plan(source, survey, options, &mut notices)?;
-            let (store, summary, files) = parse(source, &plan, options, progress)?;
+            let mut large = Vec::from_iter(
+                plan.fields
+                    .iter()
+                    .map(|field| field.role == Role::Feature && roles.categorical[field.column]),
+            );
+            let (mut store, mut summary, mut files) =
+                parse(source, &plan, &large, options, progress)?;
+            // Only now is it known which columns of many levels are categories, and not free text.
+            let need_room = |&slot: &usize| {
+                summary.levels[slot].need_room()
+                    && !learn::is_left_out(slot, (&roles, &plan), &summary, store.rows)
+            };
+            let crowded = Vec::from_iter(plan.slots(Role::Feature).filter(need_room));
+            if !crowded.is_empty() {
+                crowded.into_iter().for_each(|slot| large[slot] = true);
+                drop(store);
+                (store, summary, files) = parse(source, &plan, &large, options, progress)?;
+            }
             Ok::<_, Error>((plan, store, summary, files, notices))
         };
         // The first chunk nearly always shows the types, and then the file is parsed once.
@@ -81,7 +111,23 @@ impl DenseRows {
         let (encoder, features) = ((!ready).then_some(encoder), encoding.features());
         let mut rows = DenseRows { plan, store, encoder, features, whole: None };
         let copied = if ready { 0 } else { rows.width() } + rows.plan.slots(Role::Weight).len();
-        if rows.store.room().is_some_and(|room| rows.len() * copied * size_of::<f64>() <= room) {
+        let entry_bytes = rows.len() * (12 * encoding.stored() + 8);
+        if encoding.is_coded()
+            && (entry_bytes <= options.memory.unwrap_or(MEMORY) || features > STREAMED_FEATURES)
+        {
+            if entry_bytes > MAX_CODED_BYTES {
+                return Err(Error::Table(format!(
+                    "would take {} GB in memory, past the limit of {}; use fewer rows or columns, or merge rare levels until there are under {STREAMED_FEATURES} features",
+                    entry_bytes.div_ceil(1_000_000_000),
+                    MAX_CODED_BYTES / 1_000_000_000
+                )));
+            }
+            rows.whole = Some(rows.code()?);
+        } else if rows
+            .store
+            .room()
+            .is_some_and(|room| rows.len() * copied * size_of::<f64>() <= room)
+        {
             let mut whole = Encoded::default();
             rows.encode(rows.store.held(), &mut whole);
             rows.whole = Some(whole);
@@ -117,15 +163,36 @@ impl DenseRows {
         });
     }
 
+    /// All the rows, with an entry for each category.
+    fn code(&self) -> Result<Encoded> {
+        let (encoder, targets) = (
+            self.encoder.as_ref().expect("categories have an encoder"),
+            self.plan.slots(Role::Target),
+        );
+        let (mut out, mut entries, weight) =
+            (Encoded::default(), Entries::default(), self.plan.slot(Role::Weight));
+        for rows in self.store.batches(BATCH_BYTES / size_of::<f64>() / self.store.width + 1) {
+            for row in self.store.read(rows)?.chunks_exact(self.store.width) {
+                encoder.add_entries(row, &mut entries);
+                out.values.extend(row[targets.clone()].iter().map(|&cell| encoder.target(cell)));
+                out.weights.extend(weight.map(|slot| row[slot]));
+            }
+        }
+        Ok(Encoded { coded: Some(entries.finish(self.features)?), ..out })
+    }
+
     fn view<'a>(&self, parsed: &'a [f64], encoded: &'a Encoded) -> ridge_core::Result<Data<'a>> {
+        if let Some(x) = &encoded.coded {
+            let y = Dense::row_major(&encoded.values, x.rows(), self.width() - self.features)?;
+            return encoded.weigh(x.features()?, y);
+        }
         let rows = parsed.len() / self.store.width;
         let all = match self.encoder {
             Some(_) => Dense::row_major(&encoded.values, rows, self.width())?,
             None => Dense::row_major(parsed, rows, self.store.width)?,
         };
         let (x, y) = (all.columns(0..self.features), all.columns(self.features..self.width()));
-        let data = Data::from_views(Features::Dense(x), y)?;
-        if encoded.weights.is_empty() { Ok(data) } else { data.weighted(&encoded.weights) }
+        encoded.weigh(Features::Dense(x), y)
     }
 
     pub fn whole(&self) -> Option<Data<'_>> {
@@ -176,6 +243,7 @@ impl DenseRows {
 fn parse(
     source: &Source,
     plan: &Plan,
+    large: &[bool],
     options: &Options,
     progress: Progress<'_>,
 ) -> Result<(Store, Summary, Files)> {
@@ -183,7 +251,7 @@ fn parse(
     let reserved = texts * LEVELS_MEMORY + source.reader_memory(plan.fields.len());
     let budget = options.memory.unwrap_or(MEMORY);
     let mut store = Store::new(plan.width(), budget.saturating_sub(reserved).max(budget / 8))?;
-    let mut summary = Summary::new(plan.fields.len());
+    let mut summary = Summary::new(large);
     let mut files = Files::new(source.paths());
     let work = |chunk: &Chunk, summed: &mut Summed| {
         summed.block.parse(source, chunk, plan).map(|()| summed.sum(plan))

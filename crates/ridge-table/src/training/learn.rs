@@ -3,7 +3,8 @@
 use super::roles::Roles;
 use super::store::Store;
 use super::summary::{Levels, Summary};
-use crate::encoding::{Column, Encoder, Encoding, Parts, repeated};
+use crate::encoder::Encoder;
+use crate::encoding::{Column, Encoding, Parts, repeated};
 use crate::error::{Error, Result, about, counted};
 use crate::options::Options;
 use crate::parse::{DISTINCT_SHARE, Dropped, Kind, Plan, Role};
@@ -33,15 +34,13 @@ pub fn encoder(
         let (field, numbers, levels) =
             (&plan.fields[slot], summary.numbers[slot], &summary.levels[slot]);
         let (name, present) = (&field.name, rows - numbers.missing);
-        let written = levels.count().saturating_sub(usize::from(numbers.missing > 0));
-        let all_distinct =
-            present >= DISTINCT_CELLS && written as f64 > DISTINCT_SHARE * present as f64;
+
         columns.push(match &field.kind {
             _ if present == 0 || levels.count() == 1 => {
                 constant.push(name);
                 continue;
             }
-            Kind::Text { .. } if all_distinct && !roles.named[field.column] => {
+            Kind::Text { .. } if is_left_out(slot, (roles, plan), summary, rows) => {
                 distinct.push(name);
                 continue;
             }
@@ -109,6 +108,21 @@ pub fn encoder(
     Ok(Encoder::new(encoding, slots))
 }
 
+/// Whether the text in a feature's slot is nearly all distinct, and was not asked for by name.
+pub fn is_left_out(
+    slot: usize,
+    (roles, plan): (&Roles, &Plan),
+    summary: &Summary,
+    rows: usize,
+) -> bool {
+    let missing = summary.numbers[slot].missing;
+    let (present, written) =
+        (rows - missing, summary.levels[slot].count().saturating_sub(usize::from(missing > 0)));
+    !roles.named[plan.fields[slot].column]
+        && present >= DISTINCT_CELLS
+        && written as f64 > DISTINCT_SHARE * present as f64
+}
+
 /// For each feature's slot, its degree if that is below `degree`. Powers up to k − 1 fit any curve
 /// through k values, so further ones would only split the same effect. A short table whose values
 /// do not repeat keeps them all.
@@ -171,6 +185,14 @@ pub fn report_dropped(dropped: Dropped, rows: usize, notices: &mut Vec<String>) 
 }
 
 fn category(name: &str, levels: &Levels) -> Result<Column> {
+    if let Some([a, b]) = &levels.clash {
+        return Err(Error::column(
+            name,
+            format!(
+                "has the levels {a:?} and {b:?}, which by rare chance share a hash; rename one"
+            ),
+        ));
+    }
     let sorted = levels.sorted().ok_or_else(|| {
         let remedy = "merge the rare ones, or leave it out with --drop";
         let problem = format!("has {}, and that is too many; {remedy}", levels.described());
@@ -214,8 +236,13 @@ pub fn check_classes(name: &str, count: usize) -> Result<()> {
 
 /// Refuses features that would outgrow memory, or share a name.
 fn check_features(encoding: &Encoding, rows: usize) -> Result<()> {
-    let features = encoding.features();
-    let widest = encoding.columns().max_by_key(|(_, span)| span.len());
+    // Indicators that are kept as codes take no room.
+    let features =
+        encoding.features() - if encoding.is_coded() { encoding.indicators() } else { 0 };
+    let widest = (encoding.columns().zip(&encoding.0.columns))
+        .filter(|(_, column)| !encoding.is_coded() || column.levels().is_empty())
+        .map(|(span, _)| span)
+        .max_by_key(|(_, span)| span.len());
     let cells = rows.min(features).saturating_mul(features);
     if let Some((name, span)) =
         widest.filter(|(_, span)| span.len() > 1 && cells > MAX_SOLVER_CELLS)

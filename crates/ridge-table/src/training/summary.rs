@@ -1,13 +1,17 @@
 //! What the kept rows hold, slot by slot, in memory that does not grow with them.
 
+use rayon::slice::ParallelSliceMut;
+
 use crate::cell::MISSING_LEVEL;
 use crate::error::counted;
 use crate::parse::{Block, Dropped, KEY_BITS, KeyMap, Kind, Level, Plan, Role, key};
 
-const MAX_LEVELS: usize = 10_000;
-const MAX_LEVEL_BYTES: usize = 1 << 20;
-/// About the most that a [`Levels`] takes.
-pub const LEVELS_MEMORY: usize = 2 * MAX_LEVEL_BYTES;
+pub const MAX_LEVELS: usize = 1_000_000;
+const MAX_LEVEL_BYTES: usize = 256 << 20;
+/// What a column keeps at first. Most with more are free text, which will be left out.
+const USUAL_LIMITS: (usize, usize) = (10_000, 1 << 20);
+/// About the most that a [`Levels`] takes within the usual limits.
+pub const LEVELS_MEMORY: usize = 2 * USUAL_LIMITS.1;
 /// Enough keys to estimate the number of levels to about 2%.
 const SAMPLED_KEYS: usize = 4096;
 
@@ -45,6 +49,10 @@ pub struct Levels {
     thinning: u32,
     /// The number of levels when a limit was passed.
     passed_at: usize,
+    /// Whether it keeps up to the true limits, and not the usual ones.
+    is_large: bool,
+    /// Two levels with one key, which a million of them have once in 20,000 tables.
+    pub clash: Option<[String; 2]>,
 }
 
 impl Levels {
@@ -54,6 +62,9 @@ impl Levels {
         }
         if let Some(known) = self.seen.get_mut(&key) {
             known.weight += level.weight;
+            if self.thinning == 0 && known.text != level.text {
+                self.clash = Some([known.text.clone(), level.text]);
+            }
             return;
         }
         if self.thinning > 0 {
@@ -61,8 +72,11 @@ impl Levels {
         }
         self.bytes += level.text.len();
         self.seen.insert(key, level);
-        let most = if self.thinning == 0 { MAX_LEVELS } else { SAMPLED_KEYS };
-        if self.seen.len() > most || self.bytes > MAX_LEVEL_BYTES {
+        let (most, most_bytes) =
+            if self.is_large { (MAX_LEVELS, MAX_LEVEL_BYTES) } else { USUAL_LIMITS };
+        if self.seen.len() > if self.thinning == 0 { most } else { SAMPLED_KEYS }
+            || self.bytes > most_bytes
+        {
             if self.thinning == 0 {
                 self.passed_at = self.seen.len();
             }
@@ -79,11 +93,19 @@ impl Levels {
         (self.seen.len() << self.thinning).max(self.passed_at)
     }
 
+    /// Whether they passed the usual limits, and may yet be within the true ones.
+    pub fn need_room(&self) -> bool {
+        self.thinning > 0 && !self.is_large && self.count() <= MAX_LEVELS + MAX_LEVELS / 8
+    }
+
     /// How many there are, in words that hold even past the limits.
     pub fn described(&self) -> String {
         match self.passed_at {
             0 => counted(self.seen.len(), "level"),
-            1..=MAX_LEVELS => "levels of over 1 MiB of text in all".into(),
+            _ if !self.is_large && self.count() <= MAX_LEVELS => {
+                format!("about {} levels", self.count())
+            }
+            1..=MAX_LEVELS if self.is_large => "levels of over 256 MiB of text in all".into(),
             _ => format!("over {MAX_LEVELS} levels"),
         }
     }
@@ -91,13 +113,17 @@ impl Levels {
     /// The levels, by value if all are numbers and else by text, unless they passed the limits.
     pub fn sorted(&self) -> Option<Vec<Level>> {
         let mut levels: Vec<_> = self.seen.values().cloned().collect();
-        levels.sort_by(|a, b| a.text.cmp(&b.text));
+        levels.par_sort_unstable_by(|a, b| a.text.cmp(&b.text));
         let value = |level: &Level| match &*level.text {
             MISSING_LEVEL => Some(f64::INFINITY),
             text => text.parse::<f64>().ok(),
         };
         if levels.iter().all(|level| value(level).is_some()) {
-            levels.sort_by(|a, b| value(a).unwrap_or(0.0).total_cmp(&value(b).unwrap_or(0.0)));
+            // The bits of a float, in an order that is that of its value.
+            let rank = |bits: i64| bits ^ ((bits >> 63).cast_unsigned() >> 1).cast_signed();
+            levels.sort_by_cached_key(|level| {
+                rank(value(level).unwrap_or(0.0).to_bits().cast_signed())
+            });
         }
         (self.thinning == 0).then_some(levels)
     }
@@ -165,8 +191,11 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn new(slots: usize) -> Self {
-        let (numbers, levels) = (vec![Numbers::NONE; slots], vec![Levels::default(); slots]);
+    /// For each slot, whether it is `large`: known to need more than the usual room for levels.
+    pub fn new(large: &[bool]) -> Self {
+        let levels =
+            large.iter().map(|&is_large| Levels { is_large, ..Levels::default() }).collect();
+        let numbers = vec![Numbers::NONE; large.len()];
         Summary { numbers, levels, dropped: Dropped::default() }
     }
 

@@ -1,6 +1,7 @@
 //! Tables of many chunks, and the limits.
 
-use ridge_core::Rows;
+use ridge_core::{Features, Rows};
+use ridge_table::Training;
 
 use crate::support::*;
 
@@ -49,11 +50,26 @@ fn twenty_thousand_columns() {
 }
 
 #[test]
+fn many_levels_stay_codes() {
+    for width in [1, 200] {
+        let text = long(|i| format!("k{:0width$}", i % 12_000));
+        let table = Training::read(file(&text).path(), &target("y"), &|_, _| ()).unwrap();
+        let (names, data) = (table.encoding().feature_names(), table.whole().unwrap());
+        let Features::Sparse(x) = data.x() else { panic!("the indicators are dense") };
+        assert_eq!((x.rows(), x.cols()), (ROWS, 12_001));
+        for i in (0..ROWS).step_by(997) {
+            let (level, value) = x.entries(i).next().unwrap();
+            assert_eq!((&names[level], value), (&format!("x=k{:0width$}", i % 12_000), 1.0));
+            assert_eq!(data.y().get(i, 0), i as f64);
+        }
+    }
+}
+
+#[test]
 fn limits_are_refused_by_name() {
     let y = target("y");
-    refused(long(|i| format!("k{}", i % 30_000)), &y, &["\"x\"", "over 10000 levels", "--drop"]);
-    refused(long(|i| format!("k{}", i % 10_001)), &y, &["over 10000 levels"]);
-    refused(long(|i| format!("k{:0200}", i % 6000)), &y, &["1 MiB"]);
+    let ids: String = (0..1_000_001).map(|i| format!("k{i},1\nk{i},2\n")).collect();
+    refused(format!("x,y\n{ids}"), &y, &["\"x\"", "over 1000000 levels", "--drop"]);
     refused(vec![b'a'; 33 << 20], &y, &["line 1", "32 MiB"]);
     refused(format!("x,y\n{}1\n", ",".repeat(2_000_000)), &y, &["2000000 columns"]);
     assert!(refused("x,y\n1,2\n", &with(|o| o.poly = Some(101)), &["--poly"]).is_usage());

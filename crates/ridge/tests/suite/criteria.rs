@@ -102,6 +102,38 @@ fn custom_splits_may_overlap_repeat_and_skip_rows() {
 }
 
 #[test]
+fn correlation_is_that_of_each_target_with_its_refits() {
+    let mut checks = Checks::default();
+    let cases = tall_and_wide(3).map(|case| case.map_y(|_, y| y + 1e4).weighted());
+    for case in cases.iter().flat_map(Case::in_each_intercept) {
+        for (criterion, refits) in held_out(&case) {
+            for (route, target) in Route::all(&case).iter().zip((0..3).cycle()) {
+                let rows = case.pick_rows(&Vec::from_iter(refits.rows.iter().map(|row| row.0)));
+                let y = rows.y.column(target);
+                let pearson = |errors: &ridge::Mat| {
+                    let fits =
+                        Vec::from_iter(y.iter().zip(errors.column(target)).map(|(y, e)| y - e));
+                    let [(a, s), (b, t)] = [&y, &fits].map(|values| mean_and_scale(&rows, values));
+                    let terms = (0..y.len()).map(|i| rows.weights[i] * (y[i] - a) * (fits[i] - b));
+                    terms.sum::<f64>() / (rows.total_weight() * s * t)
+                };
+                let expected = Vec::from_iter(refits.errors.iter().map(pearson));
+                let ridge = select(&criterion).score(Score::Correlation).alpha_per_target(true);
+                let (selection, what) = (
+                    route.fit(ridge).unwrap().selection.unwrap(),
+                    format!("{route} {criterion:?}"),
+                );
+                checks.all(selection.scores.row(target), &expected, PROMISE, &what);
+                checks.that(
+                    selection.chosen[target] == least(&Vec::from_iter(expected.iter().map(|r| -r))),
+                    &what,
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn scores_and_held_out_predictions_are_in_the_units_of_y() {
     let mut checks = Checks::default();
     let cases = [2, 7]

@@ -2,6 +2,7 @@
 //!
 //! Small fits are refined and refitted as a matter of course, which would hide what fails here.
 
+use ridge::solver::Cg;
 use ridge::{Criterion, Folds, Grid, Mat, Model, Penalty, Ridge, Sparse};
 
 use crate::support::*;
@@ -192,7 +193,7 @@ kinds! {
     smooth Smooth: ("cholesky", "eigen+svd"), ("cholesky", "eigen");
     coded_row CodedRow: ("svd", "eigen+svd"), ("svd", "eigen+svd");
     fill_value FillValue: ("cholesky", "eigen+svd"), ("cholesky", "eigen+svd");
-    covariates Covariates: ("cholesky", "eigen+svd"), ("cholesky", "eigen+svd");
+    covariates Covariates: ("cholesky", "eigen+svd"), ("cholesky", "eigen");
     sparse_with_price SparseWithPrice: ("cholesky", "eigen+svd"), ("cholesky", "eigen+svd");
 }
 
@@ -211,7 +212,7 @@ fn products_in_f32_are_refined_to_the_promise() {
     }
 }
 
-/// A level for each row, too many to factor, beside dense columns.
+/// A level for each row, too many for a spectrum, beside dense columns.
 struct Ids {
     ids: Vec<usize>,
     dense: Mat,
@@ -277,7 +278,7 @@ impl Ids {
 }
 
 #[test]
-fn ids_beside_times_and_prices_iterate_to_the_promise() {
+fn ids_beside_times_and_prices_keep_the_promise() {
     let (data, mut checks) = (Ids::new(), Checks::default());
     let level = (1.0 / LEVELS as f64).sqrt();
     let standard = |beta: &[f64]| {
@@ -285,10 +286,14 @@ fn ids_beside_times_and_prices_iterate_to_the_promise() {
             beta.iter().zip([level; LEVELS].iter().chain(&[8.7e9, 8.7e9, 3e5])).map(|(b, s)| b * s),
         )
     };
-    for (alpha, threads) in [(1.0, 1), (1.0, 2), (1e-3, 2)] {
-        let (model, exact) =
-            (data.fit(&Ridge::new(Penalty::Alpha(alpha)).threads(threads)), data.exact(alpha));
-        assert_eq!(model.solver, "cg");
+    let settings = [(1.0, 1), (1.0, 2), (1e-3, 2)];
+    for ((alpha, threads), solver) in
+        settings.into_iter().flat_map(|one| [(one, "cholesky"), (one, "cg")])
+    {
+        let ridge = Ridge::new(Penalty::Alpha(alpha)).threads(threads);
+        let ridge = if solver == "cg" { ridge.solver(Cg::default()) } else { ridge };
+        let (model, exact) = (data.fit(&ridge), data.exact(alpha));
+        assert_eq!(model.solver, solver);
         checks.all(
             &standard(model.coefficients.row(0)),
             &standard(&exact),
@@ -307,13 +312,14 @@ fn ids_beside_times_and_prices_iterate_to_the_promise() {
 #[test]
 fn without_a_spectrum_the_automatic_grid_holds_the_best_alpha() {
     let data = Ids::new();
-    let (automatic, brute) =
-        (data.fit(&Ridge::auto()), data.fit(&Ridge::auto().grid(brute_grid())));
-    assert_eq!(
-        (&*automatic.solver, automatic.selection.as_ref().unwrap().criterion),
-        ("cg", "kfold")
-    );
-    check_choice(&mut Checks::default(), &automatic, &brute, "ids");
+    let mut checks = Checks::default();
+    let folds = Ridge::select(Criterion::KFold(Folds::shuffled(5, 0)));
+    for (ridge, criterion) in [(Ridge::auto(), "loo"), (folds, "kfold")] {
+        let (automatic, brute) =
+            (data.fit(&ridge), data.fit(&ridge.grid(Grid::alpha_range(1e-3, 1e24, 55))));
+        assert_eq!(automatic.selection.as_ref().unwrap().criterion, criterion);
+        check_choice(&mut checks, &automatic, &brute, criterion);
+    }
 }
 
 /// Each is the only one of its kind, so each is far out in a direction of its own.

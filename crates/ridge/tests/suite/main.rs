@@ -20,5 +20,6 @@ mod published;
 mod saved;
 mod sparse;
 mod statistics;
+mod structured;
 mod support;
 mod validation;

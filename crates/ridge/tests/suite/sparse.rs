@@ -82,14 +82,15 @@ fn very_sparse_data_keeps_the_promise() {
     }
 }
 
-/// Rows 2j and 2j + 1 are ±xⱼ in column j alone, so XᵀX is diagonal and the means are 0.
+/// Rows 2j and 2j + 1 are ±xⱼ in column j alone, so XᵀX is diagonal and the means are 0. Specks are
+/// stored beside them, or else the columns would be taken for the levels of a category.
 #[test]
 fn large_sparse_data_goes_to_conjugate_gradients_and_k_fold() {
     let (features, mut random) = (4500, Random::new(3));
     let sizes: Vec<f64> = (0..features).map(|_| random.between(0.5, 2.0)).collect();
-    let values: Vec<f64> = sizes.iter().flat_map(|&size| [size, -size]).collect();
-    let starts: Vec<usize> = (0..=2 * features).collect();
-    let indices: Vec<usize> = (0..2 * features).map(|i| i / 2).collect();
+    let values: Vec<f64> = sizes.iter().flat_map(|&size| [size, 1e-30, -size, 1e-30]).collect();
+    let starts: Vec<usize> = (0..=2 * features).map(|i| 2 * i).collect();
+    let indices: Vec<usize> = (0..4 * features).map(|k| (k / 4 + k % 2) % features).collect();
     let x = Sparse::csr(2 * features, features, &starts, &indices, &values).unwrap();
     let y: Vec<f64> = (0..2 * features).map(|_| 5.0 + random.normal()).collect();
     let grid = Grid::alphas([1.0, 10.0]);

@@ -18,7 +18,7 @@ use conditioning::Conditioning;
 pub(crate) use constant::ConstantFit;
 use constant::Unseen;
 pub(crate) use gram::{from_balanced_gram, from_gram};
-pub(crate) use rank::{from_root, of_columns};
+pub(crate) use rank::{from_root, of_columns, orthonormal};
 pub(crate) use shrinkage::Shrinkage;
 pub(crate) use wide::{from_bordered_kernel, from_kernel, from_rows};
 

@@ -26,6 +26,13 @@ pub(crate) fn of_columns(objective: &Objective<'_>, columns: &[usize]) -> Result
     Spectrum::new(objective, parts_of(objective, columns)?)
 }
 
+/// Coefficients on a few varying `columns` whose images are an orthonormal basis of them, and the
+/// error of those images.
+pub(crate) fn orthonormal(objective: &Objective<'_>, columns: &[usize]) -> Result<(Mat, f64)> {
+    let Parts { basis, conditioning, .. } = parts_of(objective, columns)?;
+    Ok((basis.directions, conditioning.image_error()))
+}
+
 pub(super) fn parts_of(objective: &Objective<'_>, columns: &[usize]) -> Result<Parts> {
     let rows =
         if columns.is_empty() { Mat::default() } else { objective.summary.root_of(columns)? };

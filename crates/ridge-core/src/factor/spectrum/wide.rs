@@ -5,7 +5,8 @@ use super::rank::{self, RANK_FLOOR};
 use super::{Basis, CONFIRMED_NULL, Conditioning, Parts, Spectrum, Unseen};
 use crate::design::Wide;
 use crate::error::Result;
-use crate::factor::dual::{deflate, inverse_penalties, kernel};
+use crate::factor::dual::{inverse_penalties, kernel};
+use crate::factor::projection::Projection;
 use crate::linalg::svd::orthogonal_rows;
 use crate::linalg::vector::{add_scaled, dot, over, reciprocals, scale, times};
 use crate::linalg::{Eigen, Mat};
@@ -129,7 +130,7 @@ pub(crate) fn from_bordered_kernel(
     Spectrum::new(objective, parts)
 }
 
-/// Also returns the null vectors of the kernel, apart from √w.
+/// Also returns the null vectors of the kernel, apart from √w. Unpenalised columns need a free intercept.
 fn kernel_parts(
     objective: &Objective<'_>,
     wide: &Wide<'_>,
@@ -137,10 +138,15 @@ fn kernel_parts(
 ) -> Result<(Parts, Mat)> {
     let (summary, n, inverses) =
         (&objective.summary, wide.roots.len(), inverse_penalties(objective));
-    // Below zero √w sorts last, clear of any other null vector.
-    deflate(&mut kernel, &wide.roots, -1.0);
+    let (context, projection) = (&summary.context, Projection::new(objective, wide, &mut kernel)?);
+    let (flat, free) = (projection.images.rows(), n - 1 - projection.images.rows());
+    // Below zero √w and Q sort last, clear of any other null vector.
+    projection.deflate(&mut kernel, &wide.roots, -1.0);
     let mut eigen = Eigen::new(&summary.context, &kernel)?;
-    eigen.vectors.reshape(n - 1, n);
+    eigen.vectors.reshape(free, n);
+    if projection.removed > eigen.values[0].abs() {
+        eigen.blur(projection.removed / eigen.values[0].abs());
+    }
 
     // Repeated rows give true null directions. Any other unresolved one stays, blurred: it is
     // harmless at an α well above the noise, and fails the error estimate below that.
@@ -151,28 +157,44 @@ fn kernel_parts(
         })
     };
     let mut confirmed = true;
-    for top in (eigen.resolved..n - 1).step_by(64) {
+    for top in (eigen.resolved..free).step_by(64) {
         let some = Mat::from_rows(n, eigen.vectors.iter_rows().skip(top).take(64));
         confirmed = confirmed && wide.transpose_times(&some)?.iter_rows().all(is_null);
     }
     let (rank, blur) =
-        (if confirmed { eigen.resolved } else { n - 1 }, eigen.noise * eigen.values[0]);
+        (if confirmed { eigen.resolved } else { free }, eigen.noise * eigen.values[0]);
     eigen.values.iter_mut().for_each(|value| *value = value.max(blur));
 
-    let all = summary.context.product(wide.targets().view(), eigen.vectors.view().t());
+    let mut targets = wide.targets();
+    let along = projection.split(context, &mut targets);
+    let all = context.product(targets.view(), eigen.vectors.view().t());
     let unexplained = all.iter_rows().map(|row| dot(&row[rank..], &row[rank..])).collect();
     // Dividing x̄ by blurred values is not harmless at any α.
-    let conditioning =
-        Conditioning::of(&eigen, rank, f64::from(objective.intercept == Intercept::Free));
-    let (inverse_values, null) = (
+    let conditioning = Conditioning {
+        base: 10.0 * projection.error,
+        ..Conditioning::of(&eigen, rank, f64::from(objective.intercept == Intercept::Free))
+    };
+    let (mut inverse_values, null) = (
         reciprocals(&eigen.values[..rank]),
         Mat::from_rows(n, eigen.vectors.iter_rows().skip(rank)),
     );
     eigen.vectors.reshape(rank, n);
+    // The unpenalised directions come first. Each other one brings their fit to it, negated.
+    let mut others = projection.coefficients(context, Mat::zeros(rank, flat), &eigen.vectors);
+    (0..rank).for_each(|k| scale(others.row_mut(k), inverse_values[k]));
+    let Projection { columns, mut images, mut directions, .. } = projection;
+    directions.append(&others);
+    if flat == 0 {
+        images = eigen.vectors
+    } else {
+        images.append(&eigen.vectors)
+    }
+    inverse_values.splice(..0, vec![0.0; flat]);
     let basis = Basis {
-        images: Some(eigen.vectors),
+        images: Some(images),
         inverse_penalties: Some(inverses.clone()),
-        ..Basis::explicit(Vec::new(), Mat::zeros(rank, 0))
+        columns,
+        directions,
     };
 
     let mut unseen = Unseen::default();
@@ -196,7 +218,7 @@ fn kernel_parts(
         );
         unseen.penalised = times(&rest, &inverses);
     }
-    let least_squares = all.keep_columns(rank);
+    let least_squares = Mat::side_by_side(all.rows(), &[along, all.keep_columns(rank)]);
     Ok((Parts { inverse_values, basis, least_squares, unexplained, unseen, conditioning }, null))
 }
 

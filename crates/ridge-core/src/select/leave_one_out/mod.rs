@@ -9,10 +9,12 @@
 //!
 //! A row can lie so far out that even those are rounding. It is then left out for real.
 
+mod by_levels;
 mod judge;
 
 use self::judge::{Doubt, FAR_OUT, Judge, PIVOTAL};
 use super::sweep::{Lane, Sweep};
+use crate::cause::Obstacle;
 use crate::design::{Projected, Source};
 use crate::error::{Error, Result};
 use crate::factor::Spectrum;
@@ -30,6 +32,19 @@ const SMALL_PIVOTAL: f64 = 0.05;
 
 /// The losses of all the problem's rows.
 pub(crate) fn leave_one_out(problem: &Problem<'_>, request: Request<'_>) -> Result<Losses> {
+    if problem.scores_by_levels(request.alphas.len()) {
+        match by_levels::losses(problem, request) {
+            Err(error) if error.is_failure_of_route() => problem.give_up_levels(),
+            outcome => return outcome,
+        }
+    }
+    if !problem.shape().is_direct() {
+        return Err(Error::NoSpectrum { what: "leave-one-out", because: Obstacle::Size });
+    }
+    by_spectrum(problem, request)
+}
+
+fn by_spectrum(problem: &Problem<'_>, request: Request<'_>) -> Result<Losses> {
     let (summary, alpha) = (problem.summary(), smallest(request.alphas.iter().copied()));
     let spectrum = problem.scoring_spectrum(alpha)?;
     let sweep = Sweep::new(summary, spectrum, request);

@@ -37,7 +37,7 @@ def _selecting(estimator: _ChosenPenalty) -> Settings:
     if score is None or estimator.store_cv_results:
         raise ValueError(
             "store_cv_results and most scorers need every row in one place. On a cluster use "
-            "r2, neg_mean_squared_error, neg_mean_absolute_error or accuracy."
+            "r2, neg_mean_squared_error, neg_mean_absolute_error, correlation or accuracy."
         )
     if selecting["criterion"] == "kfold" and not (
         isinstance(estimator.cv, Integral) and int(estimator.cv) >= 2
@@ -81,7 +81,10 @@ def _fit(model: Estimator, partitions: Partitions, classes: Any, has_folds: bool
         batched.class_weight = _balanced(model.classes_.tolist(), census)
 
     # The summaries of folds give their squared errors, and other scores need the rows again.
-    rereads = selecting.get("criterion") == "loo" or selecting.get("score") in ("mae", "accuracy")
+    rereads = selecting.get("criterion") == "loo" or selecting.get("score", "mse") not in (
+        "mse",
+        "r2",
+    )
     runs = Runs(census, folds) if by_runs else None
     worker = Worker(batched, {**model._settings(), **selecting}, folds, runs, counts, rereads)
     total: Part | None = partitions.reduce(worker.accumulate, worker.merge)

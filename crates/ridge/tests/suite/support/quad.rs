@@ -14,7 +14,7 @@ fn sum_of_products(a: &[Quad], b: &[Quad]) -> Quad {
     a.iter().zip(b).fold(ZERO, |sum, (&a, &b)| sum + a * b)
 }
 
-/// For one target, and no weights or standardising.
+/// For one target, and no standardising.
 pub struct QuadEquations<'a> {
     case: &'a Case,
     /// The rows before this one are not in `lower`, so that they can be left out with no subtraction.
@@ -44,20 +44,7 @@ impl<'a> QuadEquations<'a> {
             ridge::Intercept::Penalized => alpha,
             ridge::Intercept::None => 1e100,
         });
-        // Cholesky, whose last row is then the solution of the first triangular system.
-        for i in 0..=size {
-            for j in 0..=i.min(size - 1) {
-                let rest = lower[i][j] - sum_of_products(&lower[i][..j], &lower[j][..j]);
-                lower[i][j] = if i == j { rest.sqrt() } else { rest / lower[j][j] };
-            }
-        }
-        let mut theta = lower[size][..size].to_vec();
-        for i in (0..size).rev() {
-            let value = theta[i] / lower[i][i];
-            theta.iter_mut().zip(&lower[i]).for_each(|(rest, &cell)| *rest -= value * cell);
-            theta[i] = value;
-        }
-        theta
+        solve_bordered(lower)
     }
 
     pub fn fit(&self, alpha: f64) -> Vec<f64> {
@@ -75,6 +62,57 @@ fn add_row(lower: &mut [Vec<Quad>], case: &Case, i: usize) {
     let cells: Vec<Quad> =
         [1.0].iter().chain(case.x.row(i)).chain(case.y.row(i)).map(|&x| quad(x)).collect();
     for (row, &factor) in lower.iter_mut().zip(&cells).filter(|(_, factor)| factor.0 != 0.0) {
+        let factor = factor * quad(case.weights[i]);
         row.iter_mut().zip(&cells).for_each(|(sum, &cell)| *sum += factor * cell);
     }
+}
+
+/// M⁻¹b from the lower triangle of M, with b as one more row.
+fn solve_bordered(mut lower: Vec<Vec<Quad>>) -> Vec<Quad> {
+    let size = lower.len() - 1;
+    // Cholesky, whose last row is then the solution of the first triangular system.
+    for i in 0..=size {
+        for j in 0..=i.min(size - 1) {
+            let rest = lower[i][j] - sum_of_products(&lower[i][..j], &lower[j][..j]);
+            lower[i][j] = if i == j { rest.sqrt() } else { rest / lower[j][j] };
+        }
+    }
+    let mut theta = lower[size][..size].to_vec();
+    for i in (0..size).rev() {
+        let value = theta[i] / lower[i][i];
+        theta.iter_mut().zip(&lower[i]).for_each(|(rest, &cell)| *rest -= value * cell);
+        theta[i] = value;
+    }
+    theta
+}
+
+/// θ for one target, from the dual equations, which suit wide rows. What has no penalty is given
+/// one of 1e-14.
+pub fn dual_fit(case: &Case, target: usize, alpha: f64) -> Vec<f64> {
+    let variance = |penalty: f64| quad(1.0) / quad(penalty.max(1e-14));
+    let own = match case.intercept {
+        ridge::Intercept::Free => variance(0.0),
+        ridge::Intercept::Penalized => variance(alpha),
+        ridge::Intercept::None => ZERO,
+    };
+    let rows = case.counted();
+    let column = |j: usize| {
+        let cells = rows.iter().map(|&i| quad(case.x[(i, j)])).enumerate();
+        (variance(alpha * case.factors[j]), Vec::from_iter(cells.filter(|cell| cell.1.0 != 0.0)))
+    };
+    let ones = (own, Vec::from_iter((0..rows.len()).map(|i| (i, quad(1.0)))));
+    let columns = Vec::from_iter([ones].into_iter().chain((0..case.features()).map(column)));
+    let mut lower = Vec::from_iter((1..=rows.len()).map(|length| vec![ZERO; length]));
+    for (variance, cells) in &columns {
+        for (place, &(i, x)) in cells.iter().enumerate() {
+            cells[..=place].iter().for_each(|&(k, other)| lower[i][k] += *variance * x * other);
+        }
+    }
+    rows.iter().enumerate().for_each(|(k, &i)| lower[k][k] += quad(1.0) / quad(case.weights[i]));
+    lower.push(rows.iter().map(|&i| quad(case.y[(i, target)])).collect());
+    let duals = solve_bordered(lower);
+    let coefficient = |(variance, cells): &(Quad, Vec<(usize, Quad)>)| {
+        (cells.iter().fold(ZERO, |sum, &(i, x)| sum + x * duals[i]) * *variance).0
+    };
+    columns.iter().map(coefficient).collect()
 }
