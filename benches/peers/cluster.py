@@ -13,6 +13,8 @@ from .contenders import ALPHA
 from .data import Data
 from .measure import Result, Unavailable, timed
 
+GRID = np.logspace(-1, 6, 20)
+
 
 @contextmanager
 def spark_frame(data: Data) -> Iterator[Any]:
@@ -63,3 +65,32 @@ def mllib(data: Data) -> Result:
         assembler = VectorAssembler(inputCols=frame.columns[:-1], outputCol="features")
         vectors = assembler.transform(frame).select("features", "y")
         return warm_timed(vectors, lambda rows: model.fit(rows).coefficients.toArray())
+
+
+def ridge_folds(data: Data) -> Result:
+    with spark_frame(data) as frame:
+        import ridge_rs.spark
+
+        model = ridge_rs.RidgeCV(GRID, cv=5)
+        return warm_timed(frame, lambda rows: ridge_rs.spark.fit(model, rows, target="y").alpha_)
+
+
+def mllib_folds(data: Data) -> Result:
+    with spark_frame(data) as frame:
+        from pyspark.ml.evaluation import RegressionEvaluator
+        from pyspark.ml.feature import VectorAssembler
+        from pyspark.ml.regression import LinearRegression
+        from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
+
+        model = LinearRegression(labelCol="y", standardization=False, solver="normal")
+        grid = ParamGridBuilder().addGrid(model.regParam, (GRID / data.n).tolist()).build()
+        evaluator = RegressionEvaluator(labelCol="y")
+        search = CrossValidator(
+            estimator=model, estimatorParamMaps=grid, evaluator=evaluator, numFolds=5, parallelism=2
+        )
+        assembler = VectorAssembler(inputCols=frame.columns[:-1], outputCol="features")
+        vectors = assembler.transform(frame).select("features", "y").cache()
+        model.fit(vectors)  # One fit warms it, as the search is long.
+        result = timed(lambda: search.fit(vectors).bestModel.getRegParam())
+        result.memory = None
+        return result

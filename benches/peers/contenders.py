@@ -54,6 +54,17 @@ def himalaya(alphas: Any) -> Contender:
     return run
 
 
+def intelex(alpha: float) -> Contender:
+    def run(data: Data) -> Result:
+        try:
+            from sklearnex.linear_model import Ridge
+        except ImportError as missing:
+            raise Unavailable("needs an x86 CPU") from missing
+        return fits(Ridge, alpha)(data)
+
+    return run
+
+
 def fastridge(data: Data) -> Result:
     from fastridge import RidgeEM
 

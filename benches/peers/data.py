@@ -10,6 +10,8 @@ import numpy as np
 import polars as pl
 import scipy.sparse
 
+from . import structured
+
 FOLDER = Path(os.environ.get("RIDGE_BENCH_DIR", Path(__file__).parents[2] / "target/bench"))
 DENSITY = 0.001
 
@@ -27,6 +29,9 @@ class Data:
         sides = [self.n, self.p] + [self.targets] * (self.targets > 1)
         return "×".join(f"{side:,}" for side in sides) + f" {self.kind}" * (self.kind != "normal")
 
+    def scaled_rows(self, scale: float) -> "Data":
+        return replace(self, n=round(self.n * scale))
+
     def scaled(self, scale: float) -> "Data":
         """``scale`` times the rows. Columns and targets follow when they are many."""
 
@@ -34,12 +39,14 @@ class Data:
             return max(min(count, least), round(count * scale))
 
         if scale >= 1:
-            return replace(self, n=round(self.n * scale))
+            return self.scaled_rows(scale)
         return Data(side(self.n, 500), side(self.p, 100), side(self.targets, 10), self.kind)
 
     @cached_property
     def x(self) -> Any:
         rng, shape = np.random.default_rng(0), (self.n, self.p)
+        if self.kind in structured.KINDS:
+            return structured.KINDS[self.kind](rng, *shape)
         if self.kind == "sparse":
             return scipy.sparse.random_array(
                 shape, density=DENSITY, format="csr", rng=rng, data_sampler=rng.standard_normal
@@ -60,8 +67,12 @@ class Data:
     @cached_property
     def y(self) -> Any:
         rng = np.random.default_rng(1)
-        beta = rng.standard_normal((self.p, self.targets)).astype(self.x.dtype)
-        signal = self.x @ beta
+        if self.kind == "tf-idf":
+            return structured.topics(self.n)
+        beta = rng.standard_normal((self.p, self.targets)).astype(
+            np.result_type(self.x.dtype, "f4")
+        )
+        signal = beta[self.x[:, 0]] + beta[~self.x[:, 1]] if self.kind == "ids" else self.x @ beta
         y = 3 + signal / signal.std() + rng.standard_normal(signal.shape, dtype=signal.dtype)
         return y if self.targets > 1 else y.ravel()
 
@@ -72,7 +83,7 @@ class Data:
             return path
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_stem("partial")
-        frame = pl.DataFrame(self.x, [f"x{j}" for j in range(self.p)], orient="row")
+        frame = pl.DataFrame(self.x, [f"x{j}" for j in range(self.x.shape[1])], orient="row")
         frame = frame.with_columns(y=self.y)
         match suffix:
             case "csv":

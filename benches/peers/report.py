@@ -51,6 +51,7 @@ class Row:
 
     def markdown(self) -> str:
         peer, theirs = self.peer, self.theirs
+        compared = peer and theirs and np.isfinite(peer.tolerance)
         cells = [
             self.case.work,
             str(self.case.data),
@@ -58,8 +59,8 @@ class Row:
             (peer.name if peer else "") + f" ({self.note})" * bool(self.note),
             duration(theirs.seconds) if theirs else "",
             times(self.speed_up) if theirs else "",
-            f"{peer.target:g}×{' **missed**' * self.misses}" if peer and peer.target else "",
-            f"{self.difference:.0e}{' **disagrees**' * self.disagrees}" if theirs else "",
+            f"{peer.target:.2g}×{' **missed**' * self.misses}" if peer and peer.target else "",
+            f"{self.difference:.0e}{' **disagrees**' * self.disagrees}" if compared else "",
             ", ".join(megabytes(result.memory) for result in (self.ours, theirs) if result),
             f"{self.floor[0] / self.ours.seconds:.0%} {self.floor[1]}" if self.floor[0] else "",
         ]

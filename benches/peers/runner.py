@@ -12,13 +12,13 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any, TypeVar
 
-from . import report, sweep, targets
+from . import report, sweep, targets, workloads
 from .data import FOLDER
 from .measure import Result, Unavailable, limits
 from .report import Row
 
 T = TypeVar("T")
-SUITES = {"peers": targets.cases, "sweep": sweep.cases}
+SUITES = {"peers": targets.cases, "workloads": workloads.cases, "sweep": sweep.cases}
 RECORD = FOLDER / "recorded.json"
 
 

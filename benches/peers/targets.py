@@ -87,14 +87,15 @@ def cases(scale: float) -> list[Case]:
 
     rust = [Peer(name, run.rust_peer(name), 10, 1e-7) for name in ("smartcore", "linfa")]
     few = np.logspace(-1, 5, 20)
+    intel = Peer("scikit-learn-intelex", run.intelex(ALPHA), 2, 1e-6)
     return [
-        fit(data(442, 10), 10),
-        fit(data(1_000_000, 20), 6, *rust),
-        fit(data(200_000, 100), 5, *rust),
-        fit(data(50_000, 500), 2.5),
-        fit(data(20_000, 2000), 2),
+        fit(data(442, 10), 10, intel),
+        fit(data(1_000_000, 20), 6, intel, *rust),
+        fit(data(200_000, 100), 5, intel, *rust),
+        fit(data(50_000, 500), 2.5, intel),
+        fit(data(20_000, 2000), 2, intel),
         fit(data(1000, 20_000), 2),
-        fit(data(5000, 1000, 1000), 1.5),
+        fit(data(5000, 1000, 1000), 1.5, intel),
         leave_one_out(data(1_000_000, 20), 40),
         leave_one_out(data(200_000, 100), 60),
         leave_one_out(data(50_000, 500), 60),
@@ -110,6 +111,9 @@ def cases(scale: float) -> list[Case]:
         file_fit(data(500_000, 50), "csv", 6),
         file_leave_one_out(data(500_000, 50)),
         Case(
-            "Spark", data(2_000_000, 50), cluster.ridge_on_spark, [Peer("MLlib", cluster.mllib, 2)]
+            "Spark",
+            data(2_000_000, 50),
+            cluster.ridge_on_spark,
+            [Peer("MLlib", cluster.mllib, None)],
         ),
     ]

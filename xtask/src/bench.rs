@@ -7,7 +7,7 @@ use crate::venv::Venv;
 
 pub fn run(sh: &Shell, options: &[&str]) -> Result<()> {
     sh.set_var("RIDGE_BENCH_MACHINE", machine(sh));
-    if options.iter().any(|option| ["--peers", "--sweep"].contains(option)) {
+    if options.iter().any(|option| ["--peers", "--workloads", "--sweep"].contains(option)) {
         return against_peers(sh, options);
     }
     let (mut options, mut for_criterion) = (options.iter(), Vec::new());
@@ -35,7 +35,9 @@ fn against_peers(sh: &Shell, options: &[&str]) -> Result<()> {
     }
     sh.set_var("RIDGE_BENCH_DIR", target.join("bench"));
     let _directory = sh.push_dir("benches");
-    Ok(venv.module("peers").args(options).run()?)
+    // These would hold the peers' OpenBLAS to the kernels of an older CPU.
+    let peers = venv.module("peers").env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE");
+    Ok(peers.args(options).run()?)
 }
 
 /// The revision and the CPU, for the head of a table.
