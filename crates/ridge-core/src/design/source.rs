@@ -6,7 +6,7 @@ use super::{Indicators, Panel, Picks};
 use crate::cause::Missing;
 use crate::data::{Collected, Data, Features, Rows};
 use crate::error::{Error, Result, same_size};
-use crate::linalg::Threads;
+use crate::linalg::{Mat, Threads};
 
 /// How many times each source row counts: 0 leaves it out.
 pub(crate) type Subset<'a> = Arc<dyn Fn(usize) -> f64 + Send + Sync + 'a>;
@@ -124,6 +124,17 @@ impl<'a> Source<'a> {
     pub fn in_memory<T>(&self, work: impl FnOnce(Panel<'_>) -> T) -> Option<T> {
         let (data, picks) = (self.rows.whole()?, self.picks.as_ref()?);
         Some(work(Panel::new(&data, picks, 0)))
+    }
+
+    /// The first columns of evenly spaced rows in memory, with weights that stand for the others too.
+    pub fn sample(&self, (rows, columns): (usize, usize)) -> Option<(Mat, Vec<f64>)> {
+        self.in_memory(|all| {
+            let (step, columns) = (all.len.div_ceil(rows).max(1), columns.min(self.features()));
+            let x =
+                Mat::from_fn(all.len / step, columns, |i, j| all.data.x.get(all.row(i * step), j));
+            let weights = (0..x.rows()).map(|i| step as f64 * all.weight(i * step)).collect();
+            (x, weights)
+        })
     }
 
     /// Hands each batch to `visit`, with the source row of its first row.

@@ -6,7 +6,7 @@ use super::{Design, Panel, SingleGram};
 use crate::data::Sparse;
 use crate::error::Result;
 use crate::linalg::vector::{add_scaled, dot, scale, times};
-use crate::linalg::{Backend, Buffer, Mat, MatRef, Write};
+use crate::linalg::{Backend, Buffer, Mat, MatMut, MatRef, Write};
 
 /// The columns in a block: the depth of its product.
 const BLOCK: usize = 384;
@@ -39,6 +39,31 @@ impl<'a> Wide<'a> {
         self.panel.load(self.rows.centre, p..p + t, y.view_mut());
         (0..y.rows()).for_each(|i| scale(y.row_mut(i), self.roots[i]));
         y.transposed()
+    }
+
+    /// B itself.
+    pub fn all(&self) -> Mat {
+        let mut all = Mat::zeros(self.panel.len, self.features());
+        self.panel.load(self.rows.centre, 0..self.features(), all.view_mut());
+        (0..all.rows()).for_each(|i| scale(all.row_mut(i), self.roots[i]));
+        all
+    }
+
+    /// [`Wide::targets`] times `right`, a block of targets at a time.
+    pub fn targets_times(&self, mut right: Mat) -> Result<Mat> {
+        let (p, t, width) = (self.features(), self.panel.data.y.cols(), right.cols());
+        (0..right.rows()).for_each(|i| scale(right.row_mut(i), self.roots[i]));
+        let mut out = Mat::zeros(t, width);
+        let block = |(number, out): (usize, &mut [f64])| {
+            let (first, count, mut y) = (p + number * BLOCK, out.len() / width, Buffer::default());
+            self.panel.fill(self.rows.centre, first..first + count, &mut y);
+            let out = MatMut { values: out, rows: count, cols: width, stride: width };
+            self.backend().product(out, Write::Replace, y.view().t(), right.view(), 1);
+            Ok(())
+        };
+        let blocks = out.as_mut_slice().chunks_mut(BLOCK * width).enumerate();
+        self.rows.context.threads.map(blocks, usize::MAX, block)?;
+        Ok(out)
     }
 
     /// K = B·diag(`scales`)²·Bᵀ, from an `f32` product if `rough`.

@@ -121,7 +121,11 @@ impl<'a> Triangular<'a> {
     /// The change in β that removes `residuals` from the normal equations and `means` from the
     /// mean residuals. It updates the `levels` to match.
     pub fn correct(&self, residuals: Mat, means: &[f64], levels: &mut [Level]) -> Mat {
-        let mut changes = self.inverse_times(residuals);
+        self.level(self.inverse_times(residuals), means, levels)
+    }
+
+    /// The same, from `changes` that are M⁻¹ times the residuals.
+    pub fn level(&self, mut changes: Mat, means: &[f64], levels: &mut [Level]) -> Mat {
         for (k, level) in levels.iter_mut().enumerate() {
             let misfit = means[k] - self.objective.summary.mean_fit(changes.row(k));
             add_scaled(changes.row_mut(k), self.update.apply(misfit, level), &self.mean_response);

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use super::{Analysis, Model, Path};
 use crate::cause::Obstacle;
-use crate::data::Rows;
+use crate::data::{Data, Rows};
 use crate::design::Source;
 use crate::error::{Error, Result};
+use crate::factor::Triangular;
 use crate::linalg::{Context, Mat};
 use crate::objective::{Case, Form};
 use crate::plan::Purpose;
+use crate::plan::limits::{CORNER, ROUGH_REFINABLE};
 use crate::select::{self, Choice, Criterion, Curve, Folds, Grid, Penalty, Selection, Validation};
 use crate::solve::{Problem, Solution, Solver};
 use crate::summary::{Depth, Moments, Shape, Summary};
@@ -94,17 +96,39 @@ impl Settings {
         Ok(Rule::Select(criterion))
     }
 
-    fn depth(&self, shape: Shape, one_fit: bool) -> Depth {
-        match self.solver.depth(shape, one_fit) {
-            Depth::RoughGram if !self.context.backend.has_gram_f32() => Depth::Gram,
+    fn depth(&self, source: &Source<'_>, one_fit: bool) -> Depth {
+        match self.solver.depth(Shape::of(source), one_fit) {
+            Depth::RoughGram
+                if !self.context.backend.has_gram_f32() || self.defeats_f32(source) =>
+            {
+                Depth::Gram
+            }
             depth => depth,
         }
+    }
+
+    /// Whether a corner of the data is already too ill conditioned for a rough product.
+    fn defeats_f32(&self, source: &Source<'_>) -> bool {
+        let (Rule::Fixed(penalty), Some((x, weights))) = (&self.rule, source.sample(CORNER)) else {
+            return false;
+        };
+        let form = Form { standardize: self.form.standardize, ..Form::default() };
+        let attempt = || {
+            let y = vec![0.0; x.rows()];
+            let rows = Source::new(Data::new(&x, &y)?.weighted(&weights)?)?;
+            let summary = Summary::scan(&self.context.serial(), rows, Depth::Gram)?;
+            let corner = Problem::new(form.on(summary), Purpose::OneFit);
+            let (alpha, gram) = (penalty.alphas(&corner)?[0], corner.summary().gram()?);
+            let factor = Triangular::cholesky(&corner.objective, alpha, gram, true);
+            Ok::<_, Error>(factor.is_none_or(|factor| factor.error > ROUGH_REFINABLE))
+        };
+        attempt().unwrap_or(false)
     }
 
     /// Makes the first pass.
     pub fn scan<'a>(&self, source: Source<'a>, one_fit: bool) -> Result<Problem<'a>> {
         self.form.check(source.features())?;
-        let depth = self.depth(Shape::of(&source), one_fit);
+        let depth = self.depth(&source, one_fit);
         let objective = self.form.on(Summary::scan(&self.context, source, depth)?);
         Ok(Problem::new(objective, if one_fit { Purpose::OneFit } else { Purpose::Analysis }))
     }
@@ -119,7 +143,7 @@ impl Settings {
     }
 
     pub fn validation<'a>(&self, source: &Source<'a>, folds: &Folds) -> Result<Validation<'a>> {
-        Validation::new(&self.context, source, folds, self.depth(Shape::of(source), false))
+        Validation::new(&self.context, source, folds, self.depth(source, false))
     }
 
     pub fn fit(&self, rows: &dyn Rows) -> Result<Model> {

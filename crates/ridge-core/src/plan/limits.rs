@@ -8,6 +8,8 @@ pub const TOLERANCE: f64 = 1e-10;
 pub const REFINABLE: f64 = 1e-4;
 /// The same for an `f32` product, whose error estimate is far from tight.
 pub const ROUGH_REFINABLE: f64 = 3e-2;
+/// The rows and columns of a sample that shows beforehand when that cannot be met.
+pub const CORNER: (usize, usize) = (256, 64);
 /// The error up to which a spectrum can say where to look for α, though not what the scores are.
 pub const SCOUTING: f64 = 1e-3;
 /// The relative residual of conjugate gradients, where only held-out errors are wanted.
@@ -51,6 +53,11 @@ pub fn products(shape: Shape, count: usize) -> usize {
 /// Whether halving the product's cost pays for the passes that refine it.
 pub fn rough_product_pays(shape: Shape) -> bool {
     !shape.sparse && shape.side() >= 320 + 24 * (shape.targets - 1)
+}
+
+/// Whether solving for each row, and not for each target, pays for one more pass over the targets.
+pub fn smoother_pays(shape: Shape) -> bool {
+    !shape.sparse && !shape.wide && shape.targets >= shape.rows * 3 / 2 && shape.features >= 200
 }
 
 /// Each column of a border takes a pass, and a few vectors as long as the coefficients.

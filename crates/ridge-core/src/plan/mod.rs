@@ -60,6 +60,8 @@ pub(crate) enum Route {
     DualCholesky {
         rough: bool,
     },
+    /// Cholesky, applied to the rows before they meet the targets.
+    Smoother,
     /// Cholesky, on what is left once the indicators of sparse rows are eliminated.
     Elimination,
     Qr,
@@ -138,6 +140,7 @@ impl Method {
             {
                 Depth::Marginals
             }
+            (Method::Auto(_), _) if one_fit && smoother_pays(shape) => Depth::Marginals,
             (Method::Auto(_), Depth::Gram) if one_fit && rough_product_pays(shape) => {
                 Depth::RoughGram
             }
@@ -279,6 +282,12 @@ impl Job {
                 has_dual && rough_pays && matches!(self.purpose, Purpose::OneFit),
             ),
             (Route::DualCholesky { rough: false }, has_dual),
+            (
+                Route::Smoother,
+                smoother_pays(shape)
+                    && matches!(self.purpose, Purpose::OneFit)
+                    && self.first_pass == Depth::Marginals,
+            ),
             (Route::Cholesky { rough: true }, self.first_pass == Depth::RoughGram),
             (Route::Cholesky { rough: false }, may_be_primal),
         ])

@@ -30,6 +30,7 @@ fn names(routes: &[Route]) -> String {
     let name = |route: &Route| match route {
         Route::Cholesky { rough } => if *rough { "rough" } else { "cholesky" }.into(),
         Route::DualCholesky { rough } => if *rough { "rough-dual" } else { "dual" }.into(),
+        Route::Smoother => "smoother".into(),
         Route::Qr => "qr".into(),
         Route::Elimination => "levels".into(),
         Route::Together(_) => "together".into(),

@@ -39,6 +39,9 @@ pub(super) struct Search<'a> {
     floor: f64,
     /// Whether scores come from eliminating indicators, which sets the floor.
     by_levels: bool,
+    /// Where one iteration serves every α, a further round costs far more than a further point. So
+    /// the first is fine over this range, which usually holds the best.
+    likely: Option<(f64, f64)>,
 }
 
 impl<'a> Search<'a> {
@@ -79,7 +82,12 @@ impl<'a> Search<'a> {
             None if spectrum.is_none() && is_even_kernel(problem) => 1e-6 * least,
             None => 1e-12 * least,
         };
+        let shares_steps =
+            spectrum.is_none() && by_levels.is_none() && shape.sparse && is_even_kernel(problem);
         Ok(Search {
+            likely: shares_steps
+                .then_some((least / 10.0, (least * 50.0).min(greatest * STEP)))
+                .filter(|(low, high)| low < high),
             problem,
             spectrum,
             by_levels: by_levels.is_some(),
@@ -105,7 +113,14 @@ impl<'a> Search<'a> {
         evaluate: &mut impl FnMut(&[f64]) -> Result<Curve>,
     ) -> Result<Curve> {
         let least = if self.spectrum.is_some() { POINTS } else { 2 };
-        let mut curve = evaluate(&self.points(self.start(), self.high, least))?;
+        let mut curve = evaluate(&match self.likely {
+            Some((low, high)) => [
+                log_spaced(low, high, steps(low, high, STEP)),
+                self.points(high, self.high, 2).split_off(1),
+            ]
+            .concat(),
+            None => self.points(self.start(), self.high, least),
+        })?;
         for _ in 0..MAX_ROUNDS {
             let mut more = Vec::new();
             for group in groups {
@@ -140,7 +155,7 @@ impl<'a> Search<'a> {
     /// At least `least` points. With a spectrum they are cheap, and otherwise a decade apart.
     fn points(&self, low: f64, high: f64, least: usize) -> Vec<f64> {
         let step: f64 = if self.spectrum.is_some() { STEP } else { 10.0 };
-        log_spaced(low, high, least.max(((high.ln() - low.ln()) / step.ln()).ceil() as usize + 1))
+        log_spaced(low, high, least.max(steps(low, high, step)))
     }
 
     /// GCV is nearly free and has its minimum near any criterion's, so it says beforehand how low to
@@ -202,6 +217,11 @@ impl<'a> Search<'a> {
         }
         Ok(more)
     }
+}
+
+/// The points that it takes from `low` to `high`, at most `ratio` apart.
+fn steps(low: f64, high: f64, ratio: f64) -> usize {
+    ((high.ln() - low.ln()) / ratio.ln()).ceil() as usize + 1
 }
 
 /// Without a spectrum: the least grade of a column, and their sum, which bounds every eigenvalue.

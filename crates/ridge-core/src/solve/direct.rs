@@ -33,13 +33,32 @@ pub(super) fn by_cholesky(
     let factor = Triangular::cholesky(&problem.objective, cases[0].alpha, gram, rough);
     let crosses =
         Mat::from_rows(gram.cols(), cases.iter().map(|case| gram.row(gram.cols() + case.target)));
-    by_factor(problem, cases, (factor, rough), crosses)
+    by_factor(problem, cases, (factor, rough), |factor| Ok(factor.inverse_times(crosses)))
+}
+
+/// β = (M⁻¹Xᵀ)y, which with more targets than rows is cheaper than M⁻¹(Xᵀy).
+pub(super) fn by_smoother(problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<Solution>> {
+    let summary = problem.summary();
+    let in_order = cases.iter().map(|case| case.target).eq(0..summary.shape.targets);
+    if !in_order || summary.rows("the smoother")?.source.is_streamed() {
+        return Err(refusal("cholesky", cases));
+    }
+    summary.wide(|rows| {
+        let x = rows.all();
+        let gram = summary.context.gram(x.view());
+        let factor = Triangular::cholesky(&problem.objective, cases[0].alpha, &gram, false);
+        by_factor(problem, cases, (factor, false), |factor| {
+            rows.targets_times(factor.inverse_times(x))
+        })
+    })
 }
 
 pub(super) fn by_levels(problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<Solution>> {
     let factor =
         Triangular::by_levels(&problem.objective, &problem.summary().context, cases[0].alpha)?;
-    by_factor(problem, cases, (factor, false), crosses(problem, cases)?)
+    by_factor(problem, cases, (factor, false), |factor| {
+        Ok(factor.inverse_times(crosses(problem, cases)?))
+    })
 }
 
 /// Xᵀy for each case.
@@ -48,17 +67,19 @@ pub(super) fn crosses(problem: &Problem<'_>, cases: &[Case]) -> Result<Mat> {
     Ok(Mat::from_rows(problem.shape().features, crosses?))
 }
 
+/// `solve` gives M⁻¹Xᵀy for each case.
 fn by_factor(
     problem: &Problem<'_>,
     cases: &[Case],
     (factor, rough): (Option<Triangular<'_>>, bool),
-    crosses: Mat,
+    solve: impl FnOnce(&Triangular<'_>) -> Result<Mat>,
 ) -> Result<Vec<Solution>> {
     let (summary, job, refused) = (problem.summary(), &problem.job, || refusal("cholesky", cases));
     let limit = if rough { ROUGH_REFINABLE } else { REFINABLE };
     let factor = factor.filter(|factor| factor.error <= limit).ok_or_else(refused)?;
-    let mut estimate =
-        Estimate::new(problem, cases, |means, levels| Ok(factor.correct(crosses, means, levels)))?;
+    let mut estimate = Estimate::new(problem, cases, |means, levels| {
+        Ok(factor.level(solve(&factor)?, means, levels))
+    })?;
 
     let response = summary.standard_norm(&factor.mean_response);
     let error =

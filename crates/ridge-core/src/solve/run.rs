@@ -73,6 +73,9 @@ impl Problem<'_> {
             Route::DualCholesky { rough } => {
                 ("cholesky", by_alpha(cases, |some| direct::by_dual(self, some, rough))?)
             }
+            Route::Smoother => {
+                ("cholesky", by_alpha(cases, |some| direct::by_smoother(self, some))?)
+            }
             Route::Elimination => {
                 ("cholesky", by_alpha(cases, |some| direct::by_levels(self, some))?)
             }

@@ -92,22 +92,34 @@ impl<Goal: Fn(usize, &Block) -> Lanes> System<'_, Goal> {
     fn solve(mut self, sides: &Block, shifts: &[f64], steps: &mut Steps) -> Result<Vec<Block>> {
         let (found, taken) = lockstep::solve(&mut self, sides.clone(), shifts, steps.left)?;
         (steps.left, steps.longest) = (steps.left - taken, steps.longest.max(taken));
-        let (found, base, mut image) = (found.ok_or(UNSUITED)?, self.alphas, sides.zeroed());
-        for (number, (x, shift)) in found.iter().zip(shifts).enumerate() {
-            self.alphas = lanes(|k| lane(&base, k) + shift);
-            self.times(x, &mut image)?;
-            let energy = sides.sums(|cell, _, sum| {
-                let r = sides.cells[cell].zip(image.cells[cell], |b, image| b - image);
-                let scales =
-                    self.preconditioner.as_ref().map_or(Octet::splat(1.0), |all| all.cells[cell]);
-                sum.plus(r.zip(scales, |r, scale| r * scale), r)
-            });
+        let found = found.ok_or(UNSUITED)?;
+        // The residual is linear, so one product tests the sum of all, each in units of its goal.
+        let [mut sum, mut rest, mut image] = [(); 3].map(|()| sides.zeroed());
+        for (number, (x, &shift)) in found.iter().zip(shifts).enumerate() {
             let goal = self.goal(number, x);
-            if !(0..LANES).all(|k| lane(&energy, k) <= DRIFT * lane(&goal, k)) {
-                return Err(UNSUITED);
-            }
+            let unit =
+                lanes(|k| if lane(&goal, k) > 0.0 { lane(&goal, k).sqrt().recip() } else { 0.0 });
+            sweep(
+                x.cells.len(),
+                x.width,
+                #[inline(always)]
+                |cell, group, unused| {
+                    let side = sides.cells[cell].plus(Octet::splat(-shift), x.cells[cell]);
+                    sum.cells[cell] = sum.cells[cell].plus(unit[group], x.cells[cell]);
+                    rest.cells[cell] = rest.cells[cell].plus(unit[group], side);
+                    unused
+                },
+            );
         }
-        Ok(found)
+        self.times(&sum, &mut image)?;
+        let energy = sides.sums(|cell, _, sum| {
+            let r = rest.cells[cell].zip(image.cells[cell], |b, image| b - image);
+            let scales =
+                self.preconditioner.as_ref().map_or(Octet::splat(1.0), |all| all.cells[cell]);
+            sum.plus(r.zip(scales, |r, scale| r * scale), r)
+        });
+        let is_solved = (0..LANES).all(|k| lane(&energy, k) <= DRIFT * shifts.len() as f64);
+        if is_solved { Ok(found) } else { Err(UNSUITED) }
     }
 }
 

@@ -168,6 +168,37 @@ fn genotypes_are_read_in_place_and_covariates_keep_the_dual_route() {
 }
 
 #[test]
+fn with_more_targets_than_rows_the_rows_are_solved_for() {
+    let mut checks = Checks::default();
+    let weighted = Case::with_targets(260, 200, 800, 8).weighted().unequally_penalised();
+    for case in weighted.in_each_intercept() {
+        let spy = Spy::new(None);
+        let model = case.fit(Ridge::new(Penalty::Alpha(2.0)).backend(spy.clone())).unwrap();
+        checks.that(spy.largest("solve") == 260, "each target was solved for");
+        let expected = Expected::given(&case, vec![exact(&case, 799, 2.0); 800]);
+        checks.within(expected.target_error(799, &theta(&model, 799)), PROMISE, &case.name);
+    }
+}
+
+#[test]
+fn a_decaying_spectrum_wastes_no_product_in_f32() {
+    let mut random = Random::new(9);
+    let (hidden, mix) = (random.normals(700, 330), random.normals(330, 330));
+    let cell =
+        |i, j| (0..330).map(|k| hidden[(i, k)] * mix[(j, k)] / (1.0 + k as f64).powi(2)).sum();
+    let case =
+        Case::new("decaying", Mat::from_fn(700, 330, cell), Mat::zeros(700, 1)).with_noise(1.0);
+    let mut checks = Checks::default();
+    for (alpha, is_rough) in [(1e-6, false), (1e3, true)] {
+        let spy = Spy::new(None);
+        let model = case.fit(Ridge::new(Penalty::Alpha(alpha)).backend(spy.clone())).unwrap();
+        checks.that((spy.largest("f32") > 0) == is_rough, format_args!("f32 at α = {alpha}"));
+        let expected = Expected::given(&case, vec![exact(&case, 0, alpha)]);
+        checks.within(expected.error(&model), PROMISE, alpha);
+    }
+}
+
+#[test]
 fn progress_names_the_stage_while_it_lasts() {
     struct Onlooker(Arc<Progress>, Mutex<Vec<(&'static str, usize, usize)>>);
     impl ridge::solver::Solver for Onlooker {
