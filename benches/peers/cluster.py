@@ -91,6 +91,6 @@ def mllib_folds(data: Data) -> Result:
         assembler = VectorAssembler(inputCols=frame.columns[:-1], outputCol="features")
         vectors = assembler.transform(frame).select("features", "y").cache()
         model.fit(vectors)  # One fit warms it, as the search is long.
-        result = timed(lambda: search.fit(vectors).bestModel.getRegParam())
+        result = timed(lambda: search.fit(vectors).bestModel.getOrDefault("regParam"))
         result.memory = None
         return result

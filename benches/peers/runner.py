@@ -12,7 +12,7 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any, TypeVar
 
-from . import report, sweep, targets, workloads
+from . import cliffs, report, sweep, targets, workloads
 from .data import FOLDER
 from .measure import Result, Unavailable, limits
 from .report import Row
@@ -94,10 +94,15 @@ def main() -> None:
     parser.add_argument("filter", nargs="?", default="", type=re.compile)
     for name in SUITES:
         parser.add_argument(f"--{name}", dest="suite", action="store_const", const=name)
+    parser.add_argument("--cliffs", action="store_true")
     parser.add_argument("--ridge-only", action="store_true")
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--list", action="store_true")
     args = parser.parse_args(namespace=argparse.Namespace(suite="peers"))
+    if args.cliffs:
+        for line in cliffs.lines(args.filter):
+            print(line, flush=True)
+        return
 
     # "fit 200000x100" finds "fit 200,000×100".
     names = [re.sub(r",(?=\d)", "", c.name).replace("×", "x") for c in SUITES[args.suite](1)]

@@ -137,7 +137,9 @@ def many_ids(data: Data) -> Case:
 
 def long_file(data: Data) -> Case:
     def ridge(data: Data) -> Result:
-        return chosen_by_command(data.file("csv"), "-o", str(FOLDER / "long.json"), "--quiet")
+        options = data.file("csv"), "-o", str(FOLDER / "long.json"), "--quiet"
+        # The first run brings the file into the cache, where the shorter one already is.
+        return [chosen_by_command(*options) for _ in range(2)][1]
 
     tenth = Peer(
         "ridge, a tenth of the rows", lambda _: ridge(data.scaled_rows(0.1)), 1 / 12, CHOOSES

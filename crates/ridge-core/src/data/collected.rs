@@ -1,4 +1,4 @@
-//! Streamed rows gathered into memory, which wide data needs because it is read by column.
+//! Rows gathered into memory: a wide stream, which is read by column, or dense indicators as codes.
 
 use super::{Data, Features, Rows, Sparse};
 use crate::error::{Result, within_limit};
@@ -8,7 +8,7 @@ use crate::linalg::Mat;
 const MAX_CELLS: usize = 4_000_000_000;
 
 pub(crate) struct Collected {
-    /// The features are in `sparse` if the first batch was, and otherwise in `dense`.
+    /// The features are in `sparse` if there is one, and otherwise in `dense`.
     dense: Mat,
     sparse: Option<Sparse<'static>>,
     y: Mat,
@@ -16,7 +16,8 @@ pub(crate) struct Collected {
 }
 
 impl Collected {
-    pub fn new(rows: &dyn Rows) -> Result<Self> {
+    /// They are kept sparse on request, or if the first batch is.
+    pub fn new(rows: &dyn Rows, as_sparse: bool) -> Result<Self> {
         let (p, mut weights) = (rows.features(), Vec::new());
         let (mut dense, mut sparse, mut y) =
             (Mat::zeros(0, p), None, Mat::zeros(0, rows.targets()));
@@ -24,15 +25,22 @@ impl Collected {
             batch.check_columns(rows)?;
             let all = 0..batch.rows();
             if weights.is_empty() {
-                sparse = matches!(batch.x, Features::Sparse(_)).then(|| Sparse::empty(p));
+                sparse =
+                    (as_sparse || matches!(batch.x, Features::Sparse(_))).then(|| Sparse::empty(p));
             }
             match (&mut sparse, &batch.x) {
                 (Some(kept), Features::Sparse(x)) => {
                     all.clone().for_each(|i| kept.push_row(x.entries(i)))
                 }
-                (Some(kept), Features::Dense(x)) => all.clone().for_each(|i| {
-                    kept.push_row((0..p).map(|j| (j, x.get(i, j))).filter(|cell| cell.1 != 0.0));
-                }),
+                (Some(kept), x) => {
+                    for top in all.clone().step_by(32) {
+                        for row in x.copy_rows(top..all.end.min(top + 32)).iter_rows() {
+                            kept.push_row(
+                                row.iter().copied().enumerate().filter(|cell| cell.1 != 0.0),
+                            );
+                        }
+                    }
+                }
                 (None, x) => {
                     let (what, cells) =
                         ("the cells of wide rows in memory", rows.rows().saturating_mul(p));

@@ -52,7 +52,7 @@ impl<'a> Source<'a> {
         }
         let rows: Arc<dyn Rows + Send + 'a> =
             match rows.whole().is_none() && rows.rows() <= rows.features() {
-                true => Arc::new(Collected::new(&rows)?),
+                true => Arc::new(Collected::new(&rows, false)?),
                 false => Arc::new(rows),
             };
         let indicators = rows.whole().and_then(|data| match &data.x {
@@ -60,6 +60,21 @@ impl<'a> Source<'a> {
             Features::Dense(_) => None,
         });
         Source::with(rows, None, indicators)
+    }
+
+    /// A sparse copy of dense rows in memory, if a sample of them stores at most that `share`.
+    pub fn compressed(&self, share: f64) -> Result<Option<Self>> {
+        let is_thin = |(x, _): (Mat, _)| {
+            let stored = x.as_slice().iter().filter(|&&value| value != 0.0).count();
+            stored as f64 <= share * x.as_slice().len() as f64
+        };
+        let is_dense = self.subset.is_none() && self.sparse_row_length().is_none();
+        // Two rows rule out nearly all data, at no cost.
+        let suits = is_dense
+            && [2, 64]
+                .into_iter()
+                .all(|rows| self.sample((rows, self.features())).is_some_and(is_thin));
+        suits.then(|| Source::new(Collected::new(&*self.rows, true)?)).transpose()
     }
 
     /// Those of these rows that `subset` keeps.

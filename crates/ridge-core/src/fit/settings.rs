@@ -10,8 +10,8 @@ use crate::error::{Error, Result};
 use crate::factor::Triangular;
 use crate::linalg::{Context, Mat};
 use crate::objective::{Case, Form};
-use crate::plan::Purpose;
-use crate::plan::limits::{CORNER, ROUGH_REFINABLE};
+use crate::plan::limits::{CODED, CORNER, ROUGH_REFINABLE};
+use crate::plan::{Method, Purpose};
 use crate::select::{self, Choice, Criterion, Curve, Folds, Grid, Penalty, Selection, Validation};
 use crate::solve::{Problem, Solution, Solver};
 use crate::summary::{Depth, Moments, Shape, Summary};
@@ -125,6 +125,14 @@ impl Settings {
         attempt().unwrap_or(false)
     }
 
+    /// Dense indicators become codes, where eliminating them pays.
+    fn coded<'a>(&self, source: Source<'a>) -> Result<Source<'a>> {
+        let may_pay =
+            matches!(self.solver.method(), Some(Method::Auto(_))) && source.features() >= CODED.0;
+        let codes = if may_pay { source.compressed(CODED.1)? } else { None };
+        Ok(codes.filter(|codes| Shape::of(codes).eliminates()).unwrap_or(source))
+    }
+
     /// Makes the first pass.
     pub fn scan<'a>(&self, source: Source<'a>, one_fit: bool) -> Result<Problem<'a>> {
         self.form.check(source.features())?;
@@ -157,6 +165,7 @@ impl Settings {
 
     /// `model_only` promises that no statistics will be asked for.
     pub fn analyze<'a>(&self, source: Source<'a>, model_only: bool) -> Result<Analysis<'a>> {
+        let source = self.coded(source)?;
         let by_folds = |folds: &Folds| {
             let validation = self.validation(&source, folds)?;
             let problem =

@@ -40,6 +40,14 @@ impl Shape {
         self.eliminates_at(SEARCHED_ALPHAS)
     }
 
+    /// XᵀX of tall rows, by outer products or from dense panels. That of XXᵀ is small beside the rest.
+    fn gram(&self) -> f64 {
+        let (stored, features) = (self.stored as f64, self.features as f64);
+        f64::from(!self.wide)
+            * self.rows as f64
+            * (SCATTERED / 2.0 * stored.powi(2)).min(features.powi(2))
+    }
+
     /// One step of an iteration on a block of so many `lanes`.
     fn step(&self, lanes: usize) -> f64 {
         let octets = lanes.min(LANES).div_ceil(8) as f64;
@@ -56,8 +64,15 @@ impl Shape {
         let (side, alphas) = (self.side() as f64, alphas as f64);
         let factoring = match self.elimination().filter(|_| self.eliminates()) {
             Some((each, _)) => alphas * each,
-            None => side.powi(2) * (5.0 * SCATTERED + side * (alphas / 3.0).min(EIGEN)),
+            None => {
+                self.gram() / alphas
+                    + side.powi(2) * (5.0 * SCATTERED + side * (alphas / 3.0).min(EIGEN))
+            }
         };
+        // Wide folds that iterate are scored without the coefficients of each α.
+        let spared =
+            usize::from(self.wide && together) * cases.saturating_sub(self.targets).min(self.rows);
+        let factoring = factoring + SCATTERED * (spared * self.features) as f64;
         let lanes = if self.wide { self.targets } else { cases };
         let (steps, runs) = match together {
             true => (factoring / self.step(lanes), lanes.div_ceil(LANES)),

@@ -21,6 +21,8 @@ pub const PATIENT_STEPS: usize = 5000;
 /// The largest smaller side for a direct method: dense, and sparse, where iterating is cheap.
 pub const DIRECT_SIDE: usize = 20_000;
 pub const DIRECT_SPARSE_SIDE: usize = 4096;
+/// Dense rows are searched for indicators from this many features, up to this share of non-zeros.
+pub const CODED: (usize, f64) = (500, 0.05);
 /// The most cells of wide sparse rows that are made dense for an SVD: 1 GB.
 pub const DENSE_CELLS: usize = 1 << 27;
 /// Past this many features, wide data does without XᵀX even where it has no other factorisation.

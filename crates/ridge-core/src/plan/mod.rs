@@ -324,11 +324,13 @@ impl Job {
         is_large && self.has_rows
     }
 
-    /// Whether a fold rotates its held-out rows into the spectrum's basis, which with more cases
-    /// than features is cheaper than rotating back. Not if many rows are already `summed` up.
+    /// Whether a fold rotates its held-out rows into the spectrum's basis, which with many cases is
+    /// cheaper than rotating back. Not if many rows are already `summed` up.
     pub fn scores_in_basis(&self, cases: usize, summed: Option<usize>) -> bool {
-        let features = self.shape.features;
-        cases > features
+        let Shape { features, targets, wide, .. } = self.shape;
+        let has_spectrum_anyway = wide && cases > FEW_ALPHAS * targets;
+        let held_out = self.whole().rows.abs_diff(self.shape.rows);
+        cases > if has_spectrum_anyway { held_out / 2 } else { self.shape.side() }
             && summed.is_none_or(|rows| rows < 4 * features)
             && self.whole().is_direct()
             && !self.shape.eliminates()

@@ -179,11 +179,6 @@ fn score_in_basis(
         sweep.score_other_rows(lane, rows);
         Ok(())
     };
-    let lanes = summary.centred(rows).project(
-        &*spectrum.directions(summary)?,
-        sweep.work(),
-        || sweep.lane(),
-        score,
-    )?;
+    let lanes = spectrum.fold_other_rows(summary, rows, sweep.work(), || sweep.lane(), score)?;
     Losses::total(lanes.into_iter().map(Lane::into_losses))
 }

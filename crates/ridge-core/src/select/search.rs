@@ -161,7 +161,14 @@ impl<'a> Search<'a> {
     /// GCV is nearly free and has its minimum near any criterion's, so it says beforehand how low to
     /// go. That saves a second pass, or where the low end needs a slower factorisation, saves that.
     fn start(&self) -> f64 {
-        let (Some(spectrum), job) = (&self.spectrum, &self.problem.job) else { return self.low };
+        let (Some(spectrum), job) = (&self.spectrum, &self.problem.job) else {
+            // Iteration slows as α falls. A curve that is flat or steep down here is followed further.
+            return if self.by_levels {
+                self.low
+            } else {
+                (self.low / BELOW / 3.0).min(self.high / 10.0)
+            };
+        };
         let accurate = if job.is_small() {
             0.0
         } else {
@@ -194,7 +201,9 @@ impl<'a> Search<'a> {
         };
         let mut more = Vec::new();
         if (may_be_lower || is_steep(0, 1)) && alphas[0] > STEP * self.floor {
-            more = self.points((alphas[0] / REACH).max(self.floor), alphas[0], 2);
+            let reach =
+                if self.spectrum.is_some() || alphas[0] < self.low { REACH } else { 1.0 / BELOW };
+            more = self.points((alphas[0] / reach).max(self.floor), alphas[0], 2);
             more.pop();
         }
         if is_steep(last, last - 1) && (alphas[last] * REACH).is_finite() {
@@ -240,10 +249,12 @@ fn diagonal_range(problem: &Problem<'_>) -> (f64, f64) {
     }
 }
 
-/// Whether the data is wide, with no few columns that dwarf the rest.
+/// Whether the data is wide, or its folds are, with no few columns that dwarf the rest.
 fn is_even_kernel(problem: &Problem<'_>) -> bool {
     let Job { shape, ref grading, .. } = problem.job;
-    shape.wide && grading.all_penalised && grading.border.is_empty()
+    (shape.wide || 4 * shape.rows <= 5 * shape.features)
+        && grading.all_penalised
+        && grading.border.is_empty()
 }
 
 /// The least of the targets' best values of α, to a factor of 3, from `floor` to `top`, while

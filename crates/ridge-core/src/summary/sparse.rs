@@ -8,11 +8,11 @@ use crate::linalg::Context;
 use crate::linalg::Mat;
 use crate::linalg::vector::add_scaled;
 
-/// Above a tenth full, dense panels multiply faster than scattered outer products.
+/// Above a seventh full, dense panels multiply faster than scattered outer products.
 pub(super) fn suits(source: &Source<'_>, depth: Depth) -> bool {
     source.sparse_row_length().is_some_and(|length| match depth {
         Depth::Marginals => true,
-        Depth::Gram => 10 * length <= source.features(),
+        Depth::Gram => 7 * length <= source.features(),
         Depth::RoughGram | Depth::Root => false,
     })
 }

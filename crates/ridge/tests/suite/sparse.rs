@@ -58,7 +58,7 @@ fn indices_out_of_range_are_errors() {
     }
 }
 
-/// Under a tenth full, the Gram matrix is summed from the non-zeros alone.
+/// Under a seventh full, the Gram matrix is summed from the non-zeros alone.
 #[test]
 fn very_sparse_data_keeps_the_promise() {
     let mut checks = Checks::default();

@@ -27,14 +27,14 @@ fn text(rows: usize, features: usize) -> Case {
     Case::new(&format!("{rows}×{features} text"), x, Mat::zeros(rows, 3)).with_noise(0.5)
 }
 
-/// A year, 12 items, 300 users of whom some rows have none, and a price.
-fn ids() -> Case {
-    let (mut random, mut x) = (Random::new(6), Mat::zeros(1500, 314));
+/// A year, 12 items, users of whom some rows have none, and a price.
+fn ids(users: usize) -> Case {
+    let (mut random, mut x) = (Random::new(6), Mat::zeros(1500, 14 + users));
     for i in 0..x.rows() {
-        let (item, user) = (zipf(&mut random, 12), zipf(&mut random, 300));
+        let (item, user) = (zipf(&mut random, 12), zipf(&mut random, users));
         let row = x.row_mut(i);
         (row[0], row[1 + item]) = (2000.0 + (i % 7) as f64, 1.0);
-        (row[13 + user], row[313]) = (f64::from(i % 50 != 2), random.between(0.1, 10.0));
+        (row[13 + user], row[13 + users]) = (f64::from(i % 50 != 2), random.between(0.1, 10.0));
     }
     Case::new("ids", x, Mat::zeros(1500, 1)).with_noise(1.0)
 }
@@ -82,14 +82,19 @@ fn sparse_targets_and_penalties_iterate_together_to_the_promise() {
 }
 
 #[test]
-fn folds_that_iterate_together_equal_refits() {
+fn folds_that_make_no_coefficients_equal_refits() {
     let (mut checks, alphas) =
         (Checks::default(), [3.0, 5.0, 10.0, 20.0, 50.0, 1e2, 1e3, 1e4, 1e5]);
-    for case in texts() {
+    let short = text(100, 3000).weighted();
+    let priced = short.clone().with_column(0, |i, _| 1e5 * (i * i % 17) as f64);
+    for case in texts().into_iter().chain([short, priced]) {
         let splits = splits_by(case.rows(), 5, |i| i % 5)[..2].to_vec();
         let ridge = Ridge::select(Criterion::KFold(Folds::custom(splits.clone())));
         let (model, spy) = fit(&case, ridge.grid(Grid::alphas(alphas)).keep_predictions(true));
-        checks.that(spy.largest("eigen") == 0, format_args!("{} took a spectrum", case.name));
+        checks.that(
+            (spy.largest("eigen") == 0) == (case.rows() > 100),
+            format_args!("the route of {}", case.name),
+        );
         let predictions = model.selection.unwrap().predictions.unwrap();
         for (split, (target, place)) in splits.iter().zip([(0, 0), (2, 4)]) {
             let theta = exact(&case.pick_rows(&split.train), target, alphas[place]);
@@ -107,8 +112,8 @@ fn folds_that_iterate_together_equal_refits() {
 #[test]
 fn eliminating_ids_gives_the_fit_and_leave_one_out_of_refits() {
     let (mut checks, alphas) = (Checks::default(), [0.01, 5.0]);
-    let varied = ids().weighted().unequally_penalised().unpenalised(313);
-    for case in [ids()].into_iter().chain(varied.in_each_intercept()) {
+    let varied = ids(300).weighted().unequally_penalised().unpenalised(313);
+    for case in [ids(300)].into_iter().chain(varied.in_each_intercept()) {
         let ridge = Ridge::auto().grid(Grid::alphas(alphas)).keep_predictions(true);
         let ((model, spy), exact) = (fit(&case, ridge), QuadEquations::new(&case, 3));
         let largest = ["cholesky", "eigen", "svd", "qr"].map(|kernel| spy.largest(kernel));
@@ -124,10 +129,20 @@ fn eliminating_ids_gives_the_fit_and_leave_one_out_of_refits() {
 }
 
 #[test]
+fn dense_indicators_are_eliminated_too() {
+    let case = ids(600);
+    let (spy, mut checks) = (Spy::new(None), Checks::default());
+    let model = case.fit(Ridge::auto().backend(spy.clone())).unwrap();
+    checks.that(spy.largest("eigen") + spy.largest("svd") == 0, "it took a spectrum");
+    let expected = Expected::given(&case, vec![exact(&case, 0, model.alphas[0])]);
+    checks.within(expected.error(&model), PROMISE, "dense indicators");
+}
+
+#[test]
 fn the_automatic_grid_holds_the_best_alpha_for_ids_however_strong_they_are() {
     let mut checks = Checks::default();
     for noise in [1e-6, 0.03, 1.0, 1e3] {
-        let case = ids().with_noise(noise);
+        let case = ids(300).with_noise(noise);
         let brute = case.fit(Ridge::auto().grid(Grid::alpha_range(1e-12, 1e24, 73))).unwrap();
         let [ours, best] = [fit(&case, Ridge::auto()).0, brute].map(|model| {
             let selection = model.selection.unwrap();

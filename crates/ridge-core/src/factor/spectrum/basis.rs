@@ -3,11 +3,14 @@
 use std::borrow::Cow;
 
 use super::Spectrum;
-use crate::design::{Pace, Projected};
+use crate::design::{Pace, Projected, Source};
 use crate::error::Result;
 use crate::linalg::Mat;
 use crate::linalg::vector::{add_scaled, scatter};
 use crate::summary::Summary;
+
+/// The most cells of other wide rows that a thread makes dense at a time: 32 MB.
+const PANEL_CELLS: usize = 1 << 22;
 
 #[derive(Clone)]
 pub(super) struct Basis {
@@ -83,6 +86,29 @@ impl Spectrum {
             true => Cow::Owned(self.expand(summary, Mat::identity(self.rank()))?),
             false if directions.cols() == p => Cow::Borrowed(directions),
             false => Cow::Owned(self.basis.scattered(directions, p)),
+        })
+    }
+
+    /// Folds over other `rows` in this basis. Directions that are implicit are never written out.
+    pub fn fold_other_rows<S: Send>(
+        &self,
+        summary: &Summary<'_>,
+        rows: &Source<'_>,
+        work: (usize, usize),
+        start: impl Fn() -> S,
+        step: impl Fn(&mut S, &Projected) -> Result<()> + Sync,
+    ) -> Result<Vec<S>> {
+        if !self.is_implicit() {
+            return summary.centred(rows).project(&*self.directions(summary)?, work, start, step);
+        }
+        let (p, centre) = (summary.shape.features, &summary.moments.centre);
+        let pace = Pace { panel_rows: (PANEL_CELLS / p).clamp(1, 256), ..Pace::new(p, work.0) };
+        rows.fold(&summary.context.threads, pace, start, |state, panel| {
+            let (mut x, mut projected) = (Mat::zeros(panel.len, p), Projected::default());
+            panel.load(centre, 0..p, x.view_mut());
+            projected.describe(panel, centre);
+            projected.z = self.coordinates(summary, x)?;
+            step(state, &projected)
         })
     }
 
