@@ -46,6 +46,8 @@ pub enum Missing {
     Splits,
     #[error("penalties on the grid")]
     Penalties,
+    #[error("penalised columns or groups")]
+    Groups,
     #[error("coefficients")]
     Coefficients,
 }
@@ -60,4 +62,23 @@ pub enum Obstacle {
     /// No factorisation that is accurate for the data is affordable.
     #[error("for data this large in both directions")]
     Size,
+}
+
+/// What is wrong with a penalty matrix. Rows and columns count from 0.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says it")]
+pub enum Flaw {
+    #[error("has {value} at row {row}, column {column}; its entries must be finite")]
+    NotFinite { row: usize, column: usize, value: f64 },
+    #[error(
+        "is not symmetric: row {row}, column {column} differs from its mirror image; \
+         to penalise ‖Dβ‖², give DᵀD"
+    )]
+    NotSymmetric { row: usize, column: usize },
+    #[error(
+        "is not positive semi-definite: a combination that includes column {column} has a \
+         negative penalty; check its signs, or build it as DᵀD"
+    )]
+    Indefinite { column: usize },
 }

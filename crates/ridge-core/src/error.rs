@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::cause::{Missing, Obstacle, Setting};
+use crate::cause::{Flaw, Missing, Obstacle, Setting};
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -55,6 +55,21 @@ pub enum Error {
     #[error("invalid sparse matrix: {0}")]
     Sparse(String),
 
+    /// A matrix that cannot be a penalty.
+    #[error("the penalty matrix {0}")]
+    PenaltyMatrix(Flaw),
+
+    /// A column that would have two penalties.
+    #[error("column {column} is in penalty groups {first} and {second}; put it in only one")]
+    Overlap { column: usize, first: usize, second: usize },
+
+    /// A penalty matrix that does not fall into a part for each group.
+    #[error(
+        "the penalty matrix ties column {first} to column {second}, which is in another penalty \
+         group; put both in one"
+    )]
+    Tied { first: usize, second: usize },
+
     /// The labels hold fewer than two classes.
     #[error("a classifier needs rows of at least two classes, but the labels hold {found}")]
     Classes { found: usize },
@@ -69,6 +84,10 @@ pub enum Error {
     /// The request needs the rows, and only a summary of them is at hand.
     #[error("{what} needs the rows, which an accumulator does not keep; use GCV or the evidence")]
     NeedsRows { what: &'static str },
+
+    /// The request varies one α, and there are several.
+    #[error("{what} is for a single alpha, and not for penalties that are learned by group")]
+    OneAlpha { what: &'static str },
 
     /// Two settings that do not go together.
     #[error("{what}; {remedy}")]

@@ -129,6 +129,12 @@ pub trait Input<L: Library> {
     fn features(&self) -> Result<Features<'_>>;
 }
 
+impl<T: Real + Default> Mat<T> {
+    pub(crate) fn dense(&self) -> Result<Dense<'_>> {
+        Dense::row_major(self.as_slice(), self.rows(), self.cols())
+    }
+}
+
 macro_rules! native_input {
     ($([$($generics:tt)*] $type:ty: |$this:ident| $features:expr;)*) => {$(
         impl<$($generics)*> Input<Native> for $type {
@@ -147,5 +153,5 @@ native_input! {
     [T: Real] [T]: |x| Features::Dense(Dense::column(x));
     [T: Real] Vec<T>: |x| Features::Dense(Dense::column(x));
     [T: Real, const N: usize] [T; N]: |x| Features::Dense(Dense::column(x));
-    [T: Real + Default] Mat<T>: |x| Features::Dense(Dense::row_major(x.as_slice(), x.rows(), x.cols())?);
+    [T: Real + Default] Mat<T>: |x| Features::Dense(x.dense()?);
 }

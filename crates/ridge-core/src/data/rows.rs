@@ -30,6 +30,8 @@ pub trait Rows: Sync {
 pub struct Data<'a> {
     pub(crate) x: Features<'a>,
     pub(crate) y: Dense<'a>,
+    /// The caller's targets, where `y` is what a prior mean leaves of them.
+    pub(crate) observed: Option<Dense<'a>>,
     pub(crate) weights: Option<&'a [f64]>,
 }
 
@@ -48,7 +50,7 @@ impl<'a> Data<'a> {
     /// As [`Data::new`], from views that are already borrowed.
     pub fn from_views(x: Features<'a>, y: Dense<'a>) -> Result<Self> {
         same_size("rows of y, one for each row of X", x.rows(), y.rows())?;
-        Ok(Data { x, y, weights: None })
+        Ok(Data { x, y, observed: None, weights: None })
     }
 
     /// Weighs the rows: weight 2 is the row twice, and weight 0 is the row deleted.
@@ -78,7 +80,7 @@ impl<'a> Data<'a> {
     }
 
     pub(crate) fn borrowed(&self) -> Data<'_> {
-        Data { x: self.x.borrowed(), y: self.y, weights: self.weights }
+        Data { x: self.x.borrowed(), ..*self }
     }
 }
 

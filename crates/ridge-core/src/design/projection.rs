@@ -12,6 +12,8 @@ pub(crate) struct Projected {
     pub z: Mat,
     /// The centred targets.
     pub y: Mat,
+    /// The same before a prior mean's fit was taken from them, if one was.
+    pub observed: Option<Mat>,
     pub weights: Vec<f64>,
     pub source_rows: Vec<usize>,
     /// How many rows of the batch that count come before the panel.
@@ -24,6 +26,10 @@ impl Projected {
         let (p, t) = (panel.data.x.cols(), panel.data.y.cols());
         self.y.reshape(panel.len, t);
         panel.load(centre, p..p + t, self.y.view_mut());
+        self.observed = panel.data.observed.map(|y| {
+            let (origin, offset) = (&centre.origin[p..], &centre.offset[p..]);
+            Mat::from_fn(panel.len, t, |i, k| (y.get(panel.row(i), k) - origin[k]) - offset[k])
+        });
         self.first = panel.position();
         self.weights.clear();
         self.weights.extend((0..panel.len).map(|i| panel.weight(i)));
@@ -31,9 +37,15 @@ impl Projected {
         self.source_rows.extend((0..panel.len).map(|i| panel.source_row(i)));
     }
 
+    /// The targets that predictions are scored against, less the centre.
+    pub fn observed(&self) -> &Mat {
+        self.observed.as_ref().unwrap_or(&self.y)
+    }
+
     pub fn joined(mut self, other: Projected) -> Projected {
         self.z.append(&other.z);
         self.y.append(&other.y);
+        self.observed.iter_mut().for_each(|ours| ours.append(other.observed()));
         self.weights.extend(other.weights);
         self.source_rows.extend(other.source_rows);
         self
@@ -43,6 +55,7 @@ impl Projected {
         Projected {
             z: self.z.pick_rows(rows),
             y: self.y.pick_rows(rows),
+            observed: self.observed.as_ref().map(|y| y.pick_rows(rows)),
             weights: rows.iter().map(|&i| self.weights[i]).collect(),
             source_rows: rows.iter().map(|&i| self.source_rows[i]).collect(),
             first: 0,

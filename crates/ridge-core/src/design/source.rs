@@ -100,6 +100,11 @@ impl<'a> Source<'a> {
         Ok(Source { rows, subset, picks, indicators })
     }
 
+    /// The caller's rows, whatever the subset.
+    pub fn into_rows(self) -> Arc<dyn Rows + Send + 'a> {
+        self.rows
+    }
+
     pub fn features(&self) -> usize {
         self.rows.features()
     }

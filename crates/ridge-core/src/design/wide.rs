@@ -72,12 +72,16 @@ impl<'a> Wide<'a> {
             return self.sparse_kernel(x, scales);
         }
         let (n, p, context) = (self.panel.len, self.features(), self.rows.context);
-        let lanes = context.threads.count(n * n * p + 30 * n * p).min(p);
+        // The kernel of one group has scales of 0 on all the other columns.
+        let first = scales.iter().position(|&scale| scale != 0.0).unwrap_or(0);
+        let width =
+            p - first - scales.iter().rev().position(|&scale| scale != 0.0).unwrap_or(p - 1);
+        let lanes = context.threads.count(n * n * width + 30 * n * width).min(width);
         let lane = |lane: usize| {
             let (mut kernel, mut block) = (Mat::zeros(n, n), Buffer::default());
             let mut single = rough.then(|| SingleGram::new(n));
-            let end = p * (lane + 1) / lanes;
-            for left in (p * lane / lanes..end).step_by(BLOCK) {
+            let end = first + width * (lane + 1) / lanes;
+            for left in (first + width * lane / lanes..end).step_by(BLOCK) {
                 context.threads.check()?;
                 self.load(left..end.min(left + BLOCK), scales, &mut block);
                 match &mut single {
@@ -107,7 +111,8 @@ impl<'a> Wide<'a> {
     fn sparse_kernel(&self, x: &Sparse<'_>, scales: &[f64]) -> Result<Mat> {
         let n = self.panel.len;
         let scaled = Sparse::from_rows(n, x.cols(), |i, row| {
-            row.extend(x.entries(self.panel.row(i)).map(|(j, value)| (j, value * scales[j])));
+            let entries = x.entries(self.panel.row(i)).filter(|&(j, _)| scales[j] != 0.0);
+            row.extend(entries.map(|(j, value)| (j, value * scales[j])));
         });
         let by_column = scaled.transposed();
         let row = |i: usize| {

@@ -67,6 +67,23 @@ impl<'a> Elimination<'a> {
         }
     }
 
+    /// ln det D.
+    pub fn log_determinant(&self) -> f64 {
+        -self.inverses[..self.levels.columns.len()].iter().map(|inverse| inverse.ln()).sum::<f64>()
+    }
+
+    /// The diagonal of M⁻¹. For a level it is 1/d + cᵀS⁻¹c/d².
+    pub fn inverse_diagonal(&self, context: &Context, schur: &Factor) -> Vec<f64> {
+        let (Levels { columns, sums, .. }, inverse) = (self.levels, schur.inverse(context));
+        let of_level = |level: usize| {
+            let terms = sums.entries(level).map(|(j, c)| c * sums.row_dot(level, inverse.row(j)));
+            self.inverses[level] * (1.0 + self.inverses[level] * terms.sum::<f64>())
+        };
+        let mut diagonal = Vec::from_iter((0..inverse.rows() - 1).map(|j| inverse[(j, j)]));
+        diagonal.splice(columns.start..columns.start, (0..columns.len()).map(of_level));
+        diagonal
+    }
+
     /// h = w(z²/d + tᵀS⁻¹t), where t = r − (z/d)c for the row's level.
     pub fn leverages(&self, context: &Context, schur: &Factor) -> Leverages {
         let (Levels { rest, members, sums, weights, .. }, inverse) =

@@ -4,7 +4,7 @@ use super::ROUGH_EPSILON;
 use super::elimination::{Elimination, Leverages};
 use crate::error::{Result, within_limit};
 use crate::linalg::triangular::Factor;
-use crate::linalg::vector::{add_scaled, dot};
+use crate::linalg::vector::{add_scaled, dot, times};
 use crate::linalg::{Context, Mat};
 use crate::objective::{InterceptUpdate, Level, Objective};
 use crate::summary::MAX_SIDE;
@@ -26,13 +26,13 @@ impl<'a> Triangular<'a> {
     /// From `gram`, which is `rough` if it was summed in `f32`. `None` if M is singular.
     pub fn cholesky(
         objective: &'a Objective<'a>,
+        context: &Context,
         alpha: f64,
-        gram: &Mat,
-        rough: bool,
+        (gram, rough): (&Mat, bool),
     ) -> Option<Self> {
-        let factor = Factor::cholesky(&objective.summary.context, gram, &objective.shifts(alpha))?;
+        let factor = Factor::cholesky(context, gram, &objective.shifts(alpha))?;
         let error = factor.condition * if rough { ROUGH_EPSILON } else { f64::EPSILON };
-        Some(Self::new(objective, &objective.summary.context, alpha, (factor, None), error))
+        Some(Self::new(objective, context, alpha, (factor, None), error))
     }
 
     /// From [R; √(αA)], which does not square the condition number. `None` if M is singular.
@@ -95,6 +95,24 @@ impl<'a> Triangular<'a> {
             None => self.factor.solve(&self.context, &mut rows),
         }
         rows
+    }
+
+    /// The diagonal of (M + κx̄x̄ᵀ)⁻¹.
+    pub fn inverse_diagonal(&self) -> Vec<f64> {
+        let mut diagonal = match &self.elimination {
+            Some(elimination) => elimination.inverse_diagonal(&self.context, &self.factor),
+            None => self.factor.inverse_diagonal(&self.context),
+        };
+        let squares = times(&self.mean_response, &self.mean_response);
+        add_scaled(&mut diagonal, -self.update.gain, &squares);
+        diagonal
+    }
+
+    /// ln det(M + κx̄x̄ᵀ), up to a constant, for an intercept that is free or absent.
+    pub fn log_determinant(&self) -> f64 {
+        let levels = self.elimination.as_ref().map_or(0.0, Elimination::log_determinant);
+        let update = if self.update.gain > 0.0 { -self.update.gain.ln() } else { 0.0 };
+        self.factor.log_determinant() + levels + update
     }
 
     /// The diagonal of the hat matrix, if this came [`Triangular::by_levels`]. Where the intercept is

@@ -2,15 +2,19 @@
 
 use std::sync::Mutex;
 
+use super::groups::Learned;
 use super::settings::DEFAULT_FOLDS;
 use super::{Model, Path, Settings};
 use crate::error::{Error, Result, non_negative};
 use crate::factor::Spectrum;
 use crate::linalg::vector::smallest;
+use crate::plan::Purpose;
 use crate::score::{HeldOut, Losses, Request, Score, Watch};
-use crate::select::{self, Grid, Validation};
-use crate::solve::Problem;
+use crate::select::{self, Folds, Grid, Validation};
+use crate::solve::{Problem, Solver};
 use crate::summary::Summary;
+
+const NESTED_FOLDS: usize = 10;
 
 /// A fitted model together with its data's summary, from which statistics are computed on request.
 ///
@@ -20,7 +24,10 @@ pub struct Analysis<'a> {
     pub(crate) settings: Settings,
     pub(crate) problem: Problem<'a>,
     pub(crate) model: Model,
+    /// The model in the problem's own terms, where those differ.
+    standard: Option<Model>,
     validation: Option<Validation<'a>>,
+    learned: Option<Learned>,
 }
 
 impl<'a> Analysis<'a> {
@@ -29,8 +36,49 @@ impl<'a> Analysis<'a> {
         problem: Problem<'a>,
         model: Model,
         validation: Option<Validation<'a>>,
-    ) -> Self {
-        Analysis { settings, problem, model, validation }
+    ) -> Result<Self> {
+        let standard = settings.form.standard.as_ref().map(|_| model.clone());
+        let model = settings.restored(model)?;
+        Ok(Analysis { settings, problem, model, standard, validation, learned: None })
+    }
+
+    pub(super) fn with_learned(self, learned: Learned) -> Self {
+        Analysis { learned: Some(learned), ..self }
+    }
+
+    /// The model whose coefficients are those of the problem.
+    pub(crate) fn standard_model(&self) -> &Model {
+        self.standard.as_ref().unwrap_or(&self.model)
+    }
+
+    /// Runs `work` on an analysis that has the penalties of `target`.
+    pub(crate) fn of_target<T>(
+        &self,
+        target: usize,
+        work: impl FnOnce(&Analysis<'a>) -> Result<T>,
+    ) -> Result<T> {
+        let Some(learned) = self.learned.as_ref().filter(|learned| !learned.is_shared()) else {
+            return work(self);
+        };
+        let settings = self.alpha(target).map(|_| learned.settings_for(target))?;
+        let objective = settings.form.on(self.problem.objective.summary.clone());
+        let problem = Problem::new(objective, Purpose::Analysis);
+        work(&Analysis::new(settings, problem, self.standard_model().clone(), None)?)
+    }
+
+    /// Refuses `what`, which varies α, if each target has penalties of its own.
+    pub(crate) fn require_shared(&self, what: &'static str) -> Result<()> {
+        let own = self.learned.as_ref().filter(|learned| !learned.is_shared());
+        own.map_or(Ok(()), |_| Err(Error::OneAlpha { what }))
+    }
+
+    /// Each target's degrees of freedom, if learning the penalties has found them.
+    pub(crate) fn learned_df(&self) -> Option<Vec<f64>> {
+        let (learned, found) = (self.learned.as_ref()?, self.model.groups.as_ref()?);
+        let is_whole = learned.grouping.of_column.iter().all(Option::is_some);
+        let sums = found.df.iter_rows().map(|df| df.iter().sum());
+        (is_whole && found.df.is_finite() && self.settings.solver.is_plain_ridge())
+            .then(|| sums.collect())
     }
 
     /// The model.
@@ -45,44 +93,56 @@ impl<'a> Analysis<'a> {
 
     /// The weighted mean of each feature.
     pub fn feature_means(&self) -> &[f64] {
-        self.problem.feature_means()
+        &self.given_means()[..self.problem.shape().features]
+    }
+
+    fn given_means(&self) -> &[f64] {
+        self.settings
+            .form
+            .standard
+            .as_ref()
+            .map_or(&self.summary().means, |standard| &standard.means)
     }
 
     /// The weighted standard deviation of each feature, with divisor n.
     pub fn feature_scales(&self) -> Vec<f64> {
         (0..self.problem.shape().features)
-            .map(|j| self.summary().moments.variance(j).sqrt())
+            .map(|j| self.problem.objective.given().variance(j).sqrt())
             .collect()
     }
 
     /// The weighted mean of each target.
     pub fn target_means(&self) -> &[f64] {
-        self.problem.target_means()
+        &self.given_means()[self.problem.shape().features..]
     }
 
     /// The weighted variance of each target, with divisor n.
     pub fn target_variances(&self) -> Vec<f64> {
         (0..self.problem.shape().targets)
-            .map(|target| self.summary().target_variance(target))
+            .map(|target| self.problem.objective.target_variance(target))
             .collect()
     }
 
     /// Fits again with another α for every target, from the same factorisation. The model then has
-    /// no selection.
+    /// no selection. For learned penalties, α is a factor on them all, here and in a path.
     pub fn refit(&mut self, alpha: f64) -> Result<()> {
         let alphas = vec![non_negative("alpha", alpha)?; self.model.alphas.len()];
-        self.model = self.settings.solve(&self.problem, &alphas)?;
+        self.require_shared("a refit")?;
+        let model = self.settings.solve(&self.problem, &alphas)?;
+        self.standard = self.standard.as_ref().map(|_| model.clone());
+        (self.model, self.learned) = (self.settings.restored(model)?, None);
         Ok(())
     }
 
     /// The models at every penalty of `grid`, from the same factorisation.
     pub fn path(&self, grid: &Grid) -> Result<Path> {
+        self.require_shared("a path")?;
         self.settings.path(&self.problem, grid)
     }
 
     /// Shows `visit` the rows' held-out predictions at the model's α, from several threads and in
     /// any order. They come from the criterion's folds if it had any, otherwise from
-    /// leave-one-out, and where there is no spectrum from 5-fold.
+    /// leave-one-out, and where there is no spectrum from 5-fold. See also [`Analysis::is_nested`].
     pub fn held_out(&self, visit: impl Fn(&HeldOut) + Sync) -> Result<()> {
         let (problem, settings, source) =
             (&self.problem, &self.settings, self.summary().rows("held-out prediction")?.source);
@@ -90,12 +150,16 @@ impl<'a> Analysis<'a> {
         let watch = Some(Watch { chosen: Some(&chosen), visit: &visit });
         let request = Request { alphas: &alphas, score: Score::Mse, watch };
         let refit = |validation: &Validation<'_>| {
-            validation.losses(problem, (&settings.form, &*settings.solver), request).map(drop)
+            let fit = match self.refitter() {
+                Some(learned) => (&learned.settings.form, learned as &dyn Solver),
+                None => (&settings.form, &*settings.solver),
+            };
+            validation.losses(problem, fit, request).map(drop)
         };
         match (&self.validation, self.held_out_splits()) {
             (Some(validation), _) => refit(validation),
-            (None, Some(_)) => {
-                refit(&settings.validation(source, &settings.default_folds(problem.shape().rows))?)
+            (None, Some(count)) => {
+                refit(&settings.validation(source, &Folds::shuffled(count, settings.seed))?)
             }
             (None, None) => select::leave_one_out(problem, request).map(drop),
         }
@@ -104,9 +168,23 @@ impl<'a> Analysis<'a> {
     /// The number of splits that [`Analysis::held_out`] makes, or `None` for leave-one-out.
     pub fn held_out_splits(&self) -> Option<usize> {
         let lacks_spectrum = || self.df_at(smallest(self.model.alphas.iter().copied())).is_err();
-        let default =
-            || lacks_spectrum().then(|| self.problem.shape().rows.clamp(2, DEFAULT_FOLDS));
+        let most = if self.is_nested() { NESTED_FOLDS } else { DEFAULT_FOLDS };
+        let default = || {
+            (self.refitter().is_some() || lacks_spectrum())
+                .then(|| self.problem.shape().rows.clamp(2, most))
+        };
         self.validation.as_ref().map(Validation::splits).or_else(default)
+    }
+
+    /// Whether [`Analysis::held_out`] learns the groups' penalties again for each split, by default
+    /// in 10-fold. It does with under 200 rows for each group, where the error would be flattered.
+    pub fn is_nested(&self) -> bool {
+        self.learned.as_ref().is_some_and(|learned| learned.is_nested)
+    }
+
+    /// What fits each split, unless that is the solver alone.
+    fn refitter(&self) -> Option<&Learned> {
+        self.learned.as_ref().filter(|learned| learned.is_nested || !learned.is_shared())
     }
 
     /// The errors of [`Analysis::held_out`], summed up.

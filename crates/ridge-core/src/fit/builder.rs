@@ -9,18 +9,19 @@ use super::{Analysis, Model, Path, Rule, Settings};
 use crate::data::{Data, Input, Library, Rows};
 use crate::design::Source;
 use crate::error::Result;
-use crate::linalg::Backend;
-use crate::linalg::Context;
-use crate::objective::Intercept;
+use crate::linalg::{Backend, Context, Mat};
+use crate::objective::{Intercept, PenaltyMatrix};
 use crate::score::Score;
 use crate::select::{Criterion, Grid, Penalty};
-use crate::solve::{Auto, Solver};
+use crate::solve::{Auto, Bounded, Solver};
 
 /// The settings of a ridge regression, which minimises over b and β
 ///
 /// ```text
-/// Σᵢ wᵢ (yᵢ − b − xᵢ·β)²  +  α Σⱼ aⱼ βⱼ²
+/// Σᵢ wᵢ (yᵢ − b − xᵢ·β)²  +  α (β − m)ᵀ A (β − m)
 /// ```
+///
+/// By default A is the identity and m is 0.
 ///
 /// `B` is the backend that runs unless [`Ridge::backend`] names another, and `Output` is what a
 /// fit returns: a [`Model`], or a [`Path`] of them.
@@ -54,6 +55,7 @@ impl<B: Backend + Default + 'static> Ridge<B> {
             form: Default::default(),
             solver: Arc::new(Auto),
             rule: Rule::Auto,
+            groups: None,
             choice: Default::default(),
             replaced: Default::default(),
             seed: 0,
@@ -92,6 +94,30 @@ impl<B, Output> Ridge<B, Output> {
     pub fn scale_groups(mut self, groups: Vec<Range<usize>>) -> Self {
         self.settings.form.scale_groups = groups;
         self
+    }
+
+    /// A, in place of the identity. With S as the diagonal of the aⱼ, the penalty uses S½AS½, and
+    /// folds keep the scales of all the rows.
+    pub fn penalty_matrix(mut self, matrix: PenaltyMatrix) -> Self {
+        self.settings.form.matrix = Some(matrix);
+        self
+    }
+
+    /// m, which the coefficients shrink toward: a value for each feature, in the data's own units.
+    pub fn prior_mean(self, mean: Vec<f64>) -> Self {
+        self.prior_means(Mat::from_rows(mean.len(), [&mean]))
+    }
+
+    /// As [`Ridge::prior_mean`], with a row for each target.
+    pub fn prior_means(mut self, means: Mat) -> Self {
+        self.settings.form.prior = Some(means);
+        self
+    }
+
+    /// Keeps each coefficient between two bounds, which may be infinite. It sets the solver to
+    /// [`Bounded`].
+    pub fn bounds(self, lower: Vec<f64>, upper: Vec<f64>) -> Self {
+        self.solver(Bounded::new(lower, upper))
     }
 
     /// Whose kernels run. It need not be the library that holds the data.
@@ -147,6 +173,19 @@ impl<B> Ridge<B> {
         self
     }
 
+    /// Learns an α for each of `groups`, which list columns, and one more for any penalised columns
+    /// that are in none. The result is in [`Model::groups`].
+    ///
+    /// The default criterion is the evidence, and 5-fold for data that is large in both directions
+    /// or for a score other than MSE.
+    pub fn penalty_groups<Columns: IntoIterator<Item = usize>>(
+        mut self,
+        groups: impl IntoIterator<Item = Columns>,
+    ) -> Self {
+        self.settings.groups = Some(groups.into_iter().map(Vec::from_iter).collect());
+        self
+    }
+
     /// The same settings, for every penalty of `grid`.
     pub fn into_path(self, grid: Grid) -> Ridge<B, Path> {
         Ridge { settings: self.grid(grid).settings, types: PhantomData }
@@ -164,7 +203,7 @@ impl<B> Ridge<B> {
         self
     }
 
-    /// Chooses an α for each target, and not one for all.
+    /// Chooses an α, or a set of them for the groups, for each target, and not one for all.
     pub fn alpha_per_target(mut self, each: bool) -> Self {
         self.settings.choice.per_target = each;
         self

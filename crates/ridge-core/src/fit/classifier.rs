@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Model, Ridge};
-use crate::data::{Data, Dense, Input, Library, Rows};
+use crate::data::{Data, Input, Library, Rows};
 use crate::design::Source;
 use crate::error::{Error, Result, non_negative, same_size, within_limit};
 use crate::linalg::Mat;
@@ -98,9 +98,7 @@ impl<'a> Classes<'a> {
 
 impl Coded {
     fn beside<'a>(&'a self, data: Data<'a>) -> Result<Data<'a>> {
-        let y =
-            Dense::row_major(self.targets.as_slice(), self.targets.rows(), self.targets.cols())?;
-        Ok(Data { x: data.x, y, weights: self.weights.as_deref() })
+        Ok(Data { y: self.targets.dense()?, weights: self.weights.as_deref(), ..data })
     }
 }
 

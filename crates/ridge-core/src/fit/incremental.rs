@@ -8,9 +8,8 @@ use crate::data::Rows;
 use crate::design::Source;
 use crate::error::{Error, Result, same_size};
 use crate::objective::Case;
-use crate::score::{Losses, Request, score_solutions};
+use crate::score::{Losses, score_solutions};
 use crate::select::{self, Criterion, Curve, Folds, Grid, Validation};
-use crate::solve::Problem;
 use crate::summary::{Accumulator, Depth, Moments};
 
 impl<B> Ridge<B> {
@@ -47,16 +46,16 @@ impl<B> Ridge<B> {
     /// Fits the rows of all the `parts`. Under [`Criterion::KFold`] the parts are the folds,
     /// and for [`Folds::forward`](crate::Folds::forward) the blocks, in order.
     pub fn analyze_accumulated(&self, parts: &[Accumulator]) -> Result<Analysis<'static>> {
-        let problem = self.problem_of(parts.iter())?;
-        let rule = self.settings.checked_rule(problem.shape(), false)?;
+        let (settings, problem) = self.settings.summarised(self.total_of(parts.iter())?)?;
+        let rule = settings.checked_rule(problem.shape(), false)?;
         let validation = match &rule {
-            Rule::Select(Criterion::KFold(folds)) => Some(Validation::from_moments(
-                parts.iter().map(|part| part.0.clone()).collect(),
-                folds,
-            )?),
+            Rule::Select(Criterion::KFold(folds)) => {
+                let cells = parts.iter().map(|part| part.0.clone()).collect();
+                Some(Validation::from_moments(&settings.context, &settings.form, cells, folds)?)
+            }
             _ => None,
         };
-        self.settings.finish(problem, &rule, validation)
+        settings.finish(problem, &rule, validation)
     }
 
     /// The leave-one-out losses of `rows`, which are some of those in `total`, at each α.
@@ -68,9 +67,9 @@ impl<B> Ridge<B> {
     ) -> Result<Losses> {
         total.check_matches(rows.features(), rows.targets())?;
         Grid::alphas(alphas.iter().copied()).check()?;
-        let problem = self.settings.summarised(total.0.clone())?;
-        let request = Request { alphas, score: self.settings.choice.score, watch: None };
-        select::leave_one_out_part(&problem, request, &Source::new(rows)?)
+        let (settings, problem) = self.settings.summarised(total.0.clone())?;
+        let rows = settings.converted(Source::new(rows)?)?;
+        select::leave_one_out_part(&problem, settings.choice.request(alphas), &rows)
     }
 
     /// Chooses α by leave-one-out. `second_pass` is given a grid, and must return the merged
@@ -81,7 +80,8 @@ impl<B> Ridge<B> {
         mut second_pass: impl FnMut(&[f64]) -> Result<Losses>,
     ) -> Result<Analysis<'static>> {
         let settings = self.clone().criterion(Criterion::LeaveOneOut).settings;
-        let problem = settings.summarised(total.0.clone())?;
+        settings.require_one_alpha("a second pass")?;
+        let (settings, problem) = settings.summarised(total.0.clone())?;
         settings.checked_rule(problem.shape(), true)?;
         let selection =
             select::choose(&problem, &Criterion::LeaveOneOut, &settings.choice, |request| {
@@ -92,7 +92,7 @@ impl<B> Ridge<B> {
                     total.rows(),
                     losses.rows + losses.unscored,
                 )?;
-                Ok(Curve::from_rows(problem.summary(), request, &losses))
+                Ok(Curve::from_rows(&problem.objective, request, &losses))
             })?;
         settings.solve_chosen(problem, selection, None)
     }
@@ -108,16 +108,19 @@ impl<B> Ridge<B> {
     ) -> Result<Vec<Option<Losses>>> {
         same_size("fold numbers, one for each row", rows.rows(), fold_of_row.len())?;
         Grid::alphas(alphas.iter().copied()).check()?;
-        let (source, ids) = (Source::new(rows)?, Arc::<[u32]>::from(fold_of_row));
-        let request = Request { alphas, score: self.settings.choice.score, watch: None };
+        let (settings, _) = self.settings.summarised(self.total_of(folds.iter())?)?;
+        folds[0].check_matches(rows.features(), rows.targets())?;
+        let (source, ids) =
+            (settings.converted(Source::new(rows)?)?, Arc::<[u32]>::from(fold_of_row));
+        let request = settings.choice.request(alphas);
         let one = |(fold, own): (usize, &Accumulator)| {
-            own.check_matches(rows.features(), rows.targets())?;
             if !ids.contains(&(fold as u32)) {
                 return Ok(None);
             }
             let (ids, others) = (ids.clone(), folds[..fold].iter().chain(&folds[fold + 1..]));
             let held_out = source.subset(move |row| f64::from(ids[row] as usize == fold))?;
-            let (training, cases) = (self.problem_of(others)?, Case::grid(own.targets(), alphas));
+            let (training, cases) =
+                (settings.summarised(self.total_of(others)?)?.1, Case::grid(own.targets(), alphas));
             let solutions = training.solve_checked(&*self.settings.solver, &cases)?;
             score_solutions(training.summary(), &held_out, &solutions, request).map(Some)
         };
@@ -133,7 +136,8 @@ impl<B> Ridge<B> {
     ) -> Result<Analysis<'static>> {
         let criterion = Criterion::KFold(Folds::custom(Vec::new()));
         let settings = self.clone().criterion(criterion.clone()).settings;
-        let problem = self.problem_of(folds.iter())?;
+        settings.require_one_alpha("a second pass")?;
+        let (settings, problem) = settings.summarised(self.total_of(folds.iter())?)?;
         settings.checked_rule(problem.shape(), true)?;
         let selection = select::choose(&problem, &criterion, &settings.choice, |request| {
             let (losses, shape) =
@@ -145,18 +149,17 @@ impl<B> Ridge<B> {
             let [first, second] =
                 [folds.iter().map(Accumulator::rows).sum(), losses.iter().map(Losses::rows).sum()];
             same_size("rows in the second pass, as in the first", first, second)?;
-            Curve::from_folds(problem.summary(), request, &losses, settings.choice.average_folds)
+            Curve::from_folds(&problem.objective, request, &losses, settings.choice.average_folds)
         })?;
         settings.solve_chosen(problem, selection, None)
     }
 
-    fn problem_of<'a>(
+    fn total_of<'a>(
         &self,
         parts: impl Iterator<Item = &'a Accumulator> + Clone,
-    ) -> Result<Problem<'static>> {
+    ) -> Result<Moments> {
         let first = parts.clone().next().ok_or(Error::Empty { what: Missing::Rows })?;
         parts.clone().try_for_each(|part| first.check_matches(part.features(), part.targets()))?;
-        self.settings
-            .summarised(Moments::merged(&self.settings.context, parts.map(|part| &part.0))?)
+        Moments::merged(&self.settings.context, parts.map(|part| &part.0))
     }
 }

@@ -3,10 +3,12 @@
 mod analysis;
 mod builder;
 mod classifier;
+mod groups;
 mod incremental;
 mod model;
 mod predict;
 mod settings;
+mod standard;
 
 pub use analysis::Analysis;
 pub use builder::{Fitted, Ridge};

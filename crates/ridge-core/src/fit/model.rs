@@ -8,7 +8,7 @@ use crate::data::{Input, Library};
 use crate::error::{Error, Result, same_size};
 use crate::linalg::Mat;
 use crate::linalg::Threads;
-use crate::select::Selection;
+use crate::select::{GroupPenalties, Selection};
 
 /// Coefficients and intercepts, and how they came about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,6 +33,10 @@ pub struct Model {
     /// The curve that α was chosen from, if it was. It is not serialised.
     #[serde(skip)]
     pub selection: Option<Selection>,
+    /// The penalty of each group, if they were learned. `alphas` is then 1, a factor on them all.
+    /// Without groups, the evidence reports all the columns as one. It is not serialised.
+    #[serde(skip)]
+    pub groups: Option<GroupPenalties>,
 }
 
 impl Model {
@@ -49,6 +53,7 @@ impl Model {
             backend,
             iterations: 0,
             selection: None,
+            groups: None,
         };
         model.check().map(|()| model)
     }

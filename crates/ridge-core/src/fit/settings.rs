@@ -12,9 +12,12 @@ use crate::linalg::{Context, Mat};
 use crate::objective::{Case, Form};
 use crate::plan::limits::{CODED, CORNER, ROUGH_REFINABLE};
 use crate::plan::{Method, Purpose};
-use crate::select::{self, Choice, Criterion, Curve, Folds, Grid, Penalty, Selection, Validation};
+use crate::score::Request;
+use crate::select::{
+    self, Choice, Criterion, Curve, Folds, Grid, GroupPenalties, Penalty, Selection, Validation,
+};
 use crate::solve::{Problem, Solution, Solver};
-use crate::summary::{Depth, Moments, Shape, Summary};
+use crate::summary::{Depth, Shape, Summary};
 
 pub(super) const DEFAULT_FOLDS: usize = 5;
 
@@ -33,6 +36,8 @@ pub(crate) struct Settings {
     pub form: Form,
     pub solver: Arc<dyn Solver>,
     pub rule: Rule,
+    /// The columns that share a penalty, if one is to be learned for each group.
+    pub groups: Option<Arc<[Vec<usize>]>>,
     pub choice: Choice,
     /// The choice that a fixed penalty replaced. Options set since then would have no effect.
     pub replaced: Choice,
@@ -64,7 +69,10 @@ impl Settings {
 
     /// Refuses what is wrong before any pass, and replaces [`Rule::Auto`].
     pub fn checked_rule(&self, shape: Shape, has_rows: bool) -> Result<Rule> {
-        self.form.check(shape.features)?;
+        self.form.check(shape)?;
+        if let Some(groups) = &self.groups {
+            return self.rule_for_groups(groups, shape).map(Rule::Select);
+        }
         let criterion = match &self.rule {
             Rule::Fixed(_) if self.choice != self.replaced => {
                 let what = "a fixed penalty leaves nothing for a grid, a score or another option of selection to do";
@@ -85,15 +93,19 @@ impl Settings {
             Rule::Auto if has_rows => Criterion::LeaveOneOut,
             Rule::Auto => Criterion::Gcv,
         };
-        self.choice.check(&criterion)?;
+        self.check_criterion(&criterion, shape).map(|()| Rule::Select(criterion))
+    }
+
+    pub(super) fn check_criterion(&self, criterion: &Criterion, shape: Shape) -> Result<()> {
+        self.choice.check(criterion)?;
         match criterion {
-            Criterion::LeaveOneOut if self.eliminates(shape) => {}
-            Criterion::LeaveOneOut => self.require_spectrum(shape, "leave-one-out")?,
-            Criterion::Gcv => self.require_spectrum(shape, "GCV")?,
-            Criterion::Evidence => self.require_spectrum(shape, "the evidence")?,
-            Criterion::KFold(_) => {}
+            Criterion::LeaveOneOut if self.eliminates(shape) => Ok(()),
+            Criterion::LeaveOneOut => self.require_spectrum(shape, "leave-one-out"),
+            Criterion::Gcv => self.require_spectrum(shape, "GCV"),
+            Criterion::Evidence if self.groups.is_some() => Ok(()),
+            Criterion::Evidence => self.require_spectrum(shape, "the evidence"),
+            Criterion::KFold(_) => Ok(()),
         }
-        Ok(Rule::Select(criterion))
     }
 
     fn depth(&self, source: &Source<'_>, one_fit: bool) -> Depth {
@@ -119,7 +131,12 @@ impl Settings {
             let summary = Summary::scan(&self.context.serial(), rows, Depth::Gram)?;
             let corner = Problem::new(form.on(summary), Purpose::OneFit);
             let (alpha, gram) = (penalty.alphas(&corner)?[0], corner.summary().gram()?);
-            let factor = Triangular::cholesky(&corner.objective, alpha, gram, true);
+            let factor = Triangular::cholesky(
+                &corner.objective,
+                &corner.summary().context,
+                alpha,
+                (gram, true),
+            );
             Ok::<_, Error>(factor.is_none_or(|factor| factor.error > ROUGH_REFINABLE))
         };
         attempt().unwrap_or(false)
@@ -135,19 +152,9 @@ impl Settings {
 
     /// Makes the first pass.
     pub fn scan<'a>(&self, source: Source<'a>, one_fit: bool) -> Result<Problem<'a>> {
-        self.form.check(source.features())?;
         let depth = self.depth(&source, one_fit);
         let objective = self.form.on(Summary::scan(&self.context, source, depth)?);
         Ok(Problem::new(objective, if one_fit { Purpose::OneFit } else { Purpose::Analysis }))
-    }
-
-    /// The problem of rows that are gone.
-    pub fn summarised(&self, moments: Moments) -> Result<Problem<'static>> {
-        self.form.check(moments.features)?;
-        Ok(Problem::new(
-            self.form.on(Summary::new(&self.context, None, moments)?),
-            Purpose::Analysis,
-        ))
     }
 
     pub fn validation<'a>(&self, source: &Source<'a>, folds: &Folds) -> Result<Validation<'a>> {
@@ -160,19 +167,32 @@ impl Settings {
 
     pub fn fit_path(&self, rows: &dyn Rows) -> Result<Path> {
         self.choice.grid.check()?;
-        self.path(&self.scan(Source::new(rows)?, false)?, &self.choice.grid)
+        self.require_one_alpha("a path")?;
+        let (settings, source) = self.standard(Source::new(rows)?)?;
+        settings.path(&settings.scan(source, false)?, &self.choice.grid)
     }
 
     /// `model_only` promises that no statistics will be asked for.
     pub fn analyze<'a>(&self, source: Source<'a>, model_only: bool) -> Result<Analysis<'a>> {
         let source = self.coded(source)?;
+        let rule = self.checked_rule(Shape::of(&source), true)?;
+        let (settings, source) = self.standard(source)?;
+        // Linked columns fill in, so the standard form may allow less.
+        let rule = if self.form.is_general() {
+            settings.checked_rule(Shape::of(&source), true)?
+        } else {
+            rule
+        };
+        settings.follow(rule, source, model_only)
+    }
+
+    fn follow<'a>(&self, rule: Rule, source: Source<'a>, model_only: bool) -> Result<Analysis<'a>> {
         let by_folds = |folds: &Folds| {
             let validation = self.validation(&source, folds)?;
             let problem =
                 Problem::new(self.form.on(validation.total(&self.context)?), Purpose::Analysis);
             self.finish(problem, &Rule::Select(Criterion::KFold(folds.clone())), Some(validation))
         };
-        let rule = self.checked_rule(Shape::of(&source), true)?;
         let one_alpha = match &rule {
             Rule::Select(Criterion::KFold(folds)) => return by_folds(folds),
             rule => matches!(
@@ -201,28 +221,40 @@ impl Settings {
         let criterion = match rule {
             Rule::Fixed(penalty) => {
                 let model = self.solve(&problem, &penalty.alphas(&problem)?)?;
-                return Ok(Analysis::new(self.clone(), problem, model, None));
+                return Analysis::new(self.clone(), problem, model, None);
             }
             Rule::Select(criterion) => criterion,
             Rule::Auto => unreachable!("a checked rule names its criterion"),
         };
+        if let Some(groups) = &self.groups {
+            return self.finish_groups(problem, groups, criterion, validation);
+        }
         let selection = select::choose(&problem, criterion, &self.choice, |request| {
-            match (criterion, &validation) {
-                (_, Some(validation)) => {
-                    let folds =
-                        validation.losses(&problem, (&self.form, &*self.solver), request)?;
-                    Curve::from_folds(problem.summary(), request, &folds, self.choice.average_folds)
-                }
-                (Criterion::Gcv, _) => select::gcv(&problem, request.alphas, request.score),
-                (Criterion::Evidence, _) => select::evidence(&problem, request.alphas),
-                _ => Ok(Curve::from_rows(
-                    problem.summary(),
-                    request,
-                    &select::leave_one_out(&problem, request)?,
-                )),
-            }
+            self.curve(&problem, criterion, validation.as_ref(), request)
         })?;
         self.solve_chosen(problem, selection, validation)
+    }
+
+    /// The scores of a grid.
+    pub(super) fn curve(
+        &self,
+        problem: &Problem<'_>,
+        criterion: &Criterion,
+        validation: Option<&Validation<'_>>,
+        request: Request<'_>,
+    ) -> Result<Curve> {
+        match (criterion, validation) {
+            (_, Some(validation)) => {
+                let folds = validation.losses(problem, (&self.form, &*self.solver), request)?;
+                Curve::from_folds(&problem.objective, request, &folds, self.choice.average_folds)
+            }
+            (Criterion::Gcv, _) => select::gcv(problem, request.alphas, request.score),
+            (Criterion::Evidence, _) => select::evidence(problem, request.alphas),
+            _ => {
+                let losses = select::leave_one_out(problem, request)?;
+                Ok(Curve::from_rows(&problem.objective, request, &losses))
+            }
+        }
     }
 
     pub fn solve_chosen<'a>(
@@ -233,11 +265,13 @@ impl Settings {
     ) -> Result<Analysis<'a>> {
         let alphas: Vec<f64> =
             selection.chosen.iter().map(|&place| selection.alphas[place]).collect();
-        let model = Model { selection: Some(selection), ..self.solve(&problem, &alphas)? };
-        Ok(Analysis::new(self.clone(), problem, model, validation))
+        let by_evidence = selection.criterion == Criterion::Evidence.name();
+        let groups = by_evidence.then(|| GroupPenalties::single(&problem, &alphas)).transpose()?;
+        let model = Model { selection: Some(selection), groups, ..self.solve(&problem, &alphas)? };
+        Analysis::new(self.clone(), problem, model, validation)
     }
 
-    /// The model with an α for each target.
+    /// The model with an α for each target, in standard form.
     pub fn solve(&self, problem: &Problem<'_>, alphas: &[f64]) -> Result<Model> {
         let solutions = problem.solve_checked(&*self.solver, &Case::each(alphas))?;
         Ok(self.model(problem, alphas.to_vec(), &solutions))
@@ -250,11 +284,20 @@ impl Settings {
             .flat_map(|&alpha| (0..targets).map(move |target| Case { alpha, target }))
             .collect();
         let solutions = problem.solve_checked(&*self.solver, &cases)?;
-        let model = |(solutions, alpha)| self.model(problem, vec![alpha; targets], solutions);
-        Ok(Path { models: solutions.chunks(targets).zip(alphas).map(model).collect() })
+        let model = |(solutions, alpha)| {
+            self.restored(self.model(problem, vec![alpha; targets], solutions))
+        };
+        Ok(Path {
+            models: solutions.chunks(targets).zip(alphas).map(model).collect::<Result<_>>()?,
+        })
     }
 
-    fn model(&self, problem: &Problem<'_>, alphas: Vec<f64>, solutions: &[Solution]) -> Model {
+    pub(super) fn model(
+        &self,
+        problem: &Problem<'_>,
+        alphas: Vec<f64>,
+        solutions: &[Solution],
+    ) -> Model {
         Model {
             coefficients: Mat::from_rows(
                 problem.shape().features,
@@ -268,6 +311,7 @@ impl Settings {
             backend: self.context.backend.name().into(),
             iterations: solutions.iter().map(|solution| solution.iterations).max().unwrap_or(0),
             selection: None,
+            groups: None,
         }
     }
 }

@@ -33,6 +33,18 @@ impl Double {
         Double { high: sum.high, low: sum.low + a * b.low }
     }
 
+    /// self − a·b, all of double length.
+    #[inline(always)]
+    pub fn less_product(self, a: Double, b: Double) -> Double {
+        let sum = self.plus_scaled(-a.high, b);
+        Double { high: sum.high, low: sum.low - a.low * b.high }.normalised()
+    }
+
+    pub fn over(self, divisor: Double) -> Double {
+        let high = self.high / divisor.high;
+        Double { high, low: self.plus_scaled(-high, divisor).value() / divisor.high }.normalised()
+    }
+
     /// The same number, with `low` below the last digit of `high`.
     #[inline(always)]
     pub fn normalised(self) -> Double {

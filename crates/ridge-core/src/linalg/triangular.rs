@@ -1,6 +1,6 @@
 //! A positive definite system, factored after equilibration, with its condition number.
 
-use super::vector::{distance, dot, norm, probe, scale, times};
+use super::vector::{add_scaled, distance, dot, norm, probe, scale, times};
 use super::{Context, Mat, PROBE_TOLERANCE};
 
 /// M = D RᵀR D, where RᵀR has a diagonal of at most 1.
@@ -82,6 +82,16 @@ impl Factor {
         factor.condition.is_finite().then_some((factor, solved))
     }
 
+    /// An entry on or above the diagonal of M's own Cholesky factor.
+    pub fn entry(&self, i: usize, j: usize) -> f64 {
+        self.r[(i, j)] / self.scales[j]
+    }
+
+    /// ln det M.
+    pub fn log_determinant(&self) -> f64 {
+        (0..self.scales.len()).map(|j| 2.0 * self.entry(j, j).abs().ln()).sum()
+    }
+
     /// Replaces each row b by M⁻¹b.
     pub fn solve(&self, context: &Context, rows: &mut Mat) {
         rows.scale_columns(&self.scales);
@@ -89,11 +99,29 @@ impl Factor {
         rows.scale_columns(&self.scales);
     }
 
-    /// M⁻¹ = Σ tₖtₖᵀ, where tₖ is column k of R⁻¹. It ends at row k, so a band of them needs only
-    /// the leading part of R.
+    /// M⁻¹ = Σ tₖtₖᵀ, where tₖ is column k of R⁻¹.
     pub fn inverse(&self, context: &Context) -> Mat {
+        let mut inverse = Mat::zeros(self.scales.len(), self.scales.len());
+        self.inverse_bands(context, |band, threads| {
+            let end = band.cols();
+            context.backend.gram(inverse.view_mut().block(0..end, 0..end), band.view(), threads);
+        });
+        inverse.mirror_lower();
+        inverse
+    }
+
+    pub fn inverse_diagonal(&self, context: &Context) -> Vec<f64> {
+        let mut diagonal = vec![0.0; self.scales.len()];
+        self.inverse_bands(context, |band, _| {
+            add_scaled(&mut diagonal, 1.0, &band.column_squares())
+        });
+        diagonal
+    }
+
+    /// Visits the tₖ as rows. Each ends at entry k, so a band of them needs only the leading part of R.
+    fn inverse_bands(&self, context: &Context, mut visit: impl FnMut(&Mat, usize)) {
         let size = self.scales.len();
-        let (mut inverse, band) = (Mat::zeros(size, size), size.div_ceil(6).max(64));
+        let band = size.div_ceil(6).max(64);
         for first in (0..size).step_by(band) {
             let end = size.min(first + band);
             let (threads, leading) = (
@@ -105,10 +133,8 @@ impl Factor {
             let r = if end < size { &leading.to_mat() } else { &self.r };
             context.backend.solve_triangular(r, false, &mut columns, threads);
             columns.scale_columns(&self.scales[..end]);
-            context.backend.gram(inverse.view_mut().block(0..end, 0..end), columns.view(), threads);
+            visit(&columns, threads);
         }
-        inverse.mirror_lower();
-        inverse
     }
 
     fn solve_unit(&self, context: &Context, rows: &mut Mat) {

@@ -1,16 +1,21 @@
 //! What is minimised: a summary of the rows, the diagonal of A, and the intercept.
 
+mod form;
 mod intercept;
+mod matrix;
+mod standard;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use form::Form;
 pub(crate) use intercept::{InterceptUpdate, Level};
+pub use matrix::PenaltyMatrix;
+pub(crate) use standard::Standard;
 
 use crate::design::Response;
-use crate::error::{Error, Result, non_negative, same_size};
+use crate::error::Result;
 use crate::linalg::Mat;
 use crate::linalg::vector::{add_scaled, dot};
 use crate::summary::{Moments, Summary};
@@ -51,57 +56,6 @@ pub enum Intercept {
     None,
 }
 
-/// The caller's description of the objective, which holds for any rows.
-#[derive(Clone, Default)]
-pub(crate) struct Form {
-    pub intercept: Intercept,
-    pub factors: Option<Vec<f64>>,
-    pub standardize: bool,
-    pub scale_groups: Vec<Range<usize>>,
-}
-
-impl Form {
-    pub fn check(&self, features: usize) -> Result<()> {
-        if let Some(factors) = &self.factors {
-            same_size("penalty factors, one for each feature", features, factors.len())?;
-            if let Some(j) = factors.iter().position(|&a| non_negative("", a).is_err()) {
-                non_negative(&format!("the penalty factor of column {j}"), factors[j])?;
-            }
-        }
-        match self.scale_groups.iter().find(|group| group.start > group.end || group.end > features)
-        {
-            Some(group) => {
-                let requirement = format!("between its start and the {features} features");
-                Err(Error::parameter("the end of a scale group", group.end as f64, requirement))
-            }
-            None => Ok(()),
-        }
-    }
-
-    /// The objective on the rows of `summary`. The form must have been checked.
-    pub fn on<'a>(&self, summary: Summary<'a>) -> Objective<'a> {
-        let penalties = self.penalties(&summary.moments);
-        Objective { summary: Arc::new(summary), intercept: self.intercept, penalties }
-    }
-
-    /// The diagonal of A: each factor, times its column's variance when standardising.
-    fn penalties(&self, moments: &Moments) -> Vec<f64> {
-        let p = moments.features;
-        let mut penalties = vec![1.0; p];
-        if self.standardize {
-            penalties = (0..p).map(|j| moments.variance(j)).collect();
-            for group in &self.scale_groups {
-                let shared = group.clone().map(|j| moments.variance(j)).sum();
-                penalties[group.clone()].fill(shared);
-            }
-            penalties.iter_mut().filter(|a| **a == 0.0).for_each(|a| *a = 1.0);
-        }
-        let factors = self.factors.iter().flatten();
-        penalties.iter_mut().zip(factors).for_each(|(a, factor)| *a *= factor);
-        penalties
-    }
-}
-
 /// ‖Xβ − y‖² + κ(ȳ − x̄·β)² + αβᵀAβ on centred rows, for any α and target.
 #[derive(Clone)]
 pub(crate) struct Objective<'a> {
@@ -109,6 +63,8 @@ pub(crate) struct Objective<'a> {
     pub intercept: Intercept,
     /// The diagonal of A. An infinite entry leaves its column out.
     pub penalties: Vec<f64>,
+    /// How the rows and the coefficients differ from the caller's, if they do.
+    pub standard: Option<Arc<Standard>>,
 }
 
 /// The arithmetic of residuals.
@@ -119,6 +75,16 @@ pub(crate) enum Precision {
 }
 
 impl Objective<'_> {
+    /// The means and variances of the data as the caller gave it.
+    pub fn given(&self) -> &Moments {
+        self.standard.as_ref().map_or(&self.summary.moments, |standard| &standard.given)
+    }
+
+    /// What R² is measured against.
+    pub fn target_variance(&self, target: usize) -> f64 {
+        self.given().variance(self.summary.shape.features + target)
+    }
+
     /// The diagonal of αA.
     pub fn shifts(&self, alpha: f64) -> Vec<f64> {
         self.penalties.iter().map(|a| alpha * a).collect()

@@ -17,7 +17,7 @@ const AFFORDABLE: (f64, f64) = (4e10, 30.0);
 
 impl Shape {
     /// The cost of one factorisation by elimination, and of the leverages with it.
-    fn elimination(&self) -> Option<(f64, f64)> {
+    pub(super) fn elimination(&self) -> Option<(f64, f64)> {
         let (rest, pairs) =
             self.indicators.map(|z| ((self.features - z.len() + 1) as f64, z.pairs as f64))?;
         let (dense, scattered) = (rest.powi(2) * (rest / 3.0 + 5.0 * SCATTERED), SCATTERED * pairs);

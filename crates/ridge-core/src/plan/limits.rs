@@ -21,6 +21,12 @@ pub const PATIENT_STEPS: usize = 5000;
 /// The largest smaller side for a direct method: dense, and sparse, where iterating is cheap.
 pub const DIRECT_SIDE: usize = 20_000;
 pub const DIRECT_SPARSE_SIDE: usize = 4096;
+/// The same for the evidence of sparse data, where the alternative is a search by k-fold.
+pub const EVIDENCE_SPARSE_SIDE: usize = 6000;
+/// The most numbers in the kernels of all the groups: 8 GB.
+pub const KERNEL_CELLS: usize = 1 << 30;
+/// Past this work, some 10 s on two cores, targets share sets of penalties.
+pub const EACH_TARGET_FLOPS: f64 = 5e11;
 /// Dense rows are searched for indicators from this many features, up to this share of non-zeros.
 pub const CODED: (usize, f64) = (500, 0.05);
 /// The most cells of wide sparse rows that are made dense for an SVD: 1 GB.

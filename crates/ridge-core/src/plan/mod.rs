@@ -5,11 +5,13 @@
 
 mod cost;
 mod grading;
+mod groups;
 pub(crate) mod limits;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use self::grading::Grading;
+pub(crate) use self::groups::Marginal;
 use self::limits::*;
 use crate::summary::{Depth, Shape};
 

@@ -11,6 +11,7 @@ fn job((rows, features): (usize, usize), sparse: bool, purpose: Purpose, first: 
         targets: 1,
         sparse,
         wide: rows <= features,
+        streamed: false,
         stored: if sparse { 10 } else { features },
         indicators: None,
     };

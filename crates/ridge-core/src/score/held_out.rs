@@ -67,11 +67,11 @@ impl<'a> Scorer<'a> {
             (&mut self.losses, rows.weights.len(), self.request.alphas.len());
         losses.rows += count;
         losses.weight = losses.weight.plus(rows.weights.iter().sum());
-        add_sums(&mut losses.targets, 0, (&rows.y, &rows.weights), |y| [y, y * y]);
+        add_sums(&mut losses.targets, 0, (rows.observed(), &rows.weights), |y| [y, y * y]);
         if self.request.score == Score::Accuracy {
             // With two classes the rival of the one column is 0, which stands for the first class.
             let start = |i: usize| match losses.origins[..] {
-                [mean] => (0.0, rows.y[(i, 0)] + mean < 0.0),
+                [mean] => (0.0, rows.observed()[(i, 0)] + mean < 0.0),
                 _ => (f64::NEG_INFINITY, false),
             };
             self.leaders = Mat::from_fn(count, alphas, |i, _| start(i));
@@ -106,7 +106,7 @@ impl<'a> Scorer<'a> {
         let places: Vec<_> = (first..first + errors.cols()).map(place).collect();
         for (i, errors) in errors.iter_rows().enumerate() {
             for (&(target, place, shown), error) in places.iter().zip(errors) {
-                let (y, mean) = (rows.y[(i, target)], self.losses.origins[target]);
+                let (y, mean) = (rows.observed()[(i, target)], self.losses.origins[target]);
                 let prediction = (y - error) + mean;
                 if score == Score::Accuracy && prediction > self.leaders[(i, place)].0 {
                     self.leaders[(i, place)] = (prediction, y + mean > 0.0);
@@ -130,8 +130,10 @@ impl<'a> Scorer<'a> {
                         .chunks_mut(alphas)
                         .zip(squares.chunks_mut(alphas))
                         .zip(products.chunks_mut(alphas));
-                    for ((errors, y), ((sums, squares), products)) in
-                        errors.chunks(alphas).zip(&rows.y.row(i)[first / alphas..]).zip(sums)
+                    for ((errors, y), ((sums, squares), products)) in errors
+                        .chunks(alphas)
+                        .zip(&rows.observed().row(i)[first / alphas..])
+                        .zip(sums)
                     {
                         for (((error, sum), square), product) in
                             errors.iter().zip(sums).zip(squares).zip(products)
@@ -159,7 +161,7 @@ impl<'a> Scorer<'a> {
         }
         if let Some(watch) = self.request.watch {
             let observed = Mat::from_fn(rows.y.rows(), rows.y.cols(), |i, t| {
-                rows.y[(i, t)] + self.losses.origins[t]
+                rows.observed()[(i, t)] + self.losses.origins[t]
             });
             let (weights, predicted) = (rows.weights.clone(), std::mem::take(&mut self.predicted));
             (watch.visit)(&HeldOut {
@@ -310,10 +312,11 @@ pub(crate) fn score_fits(
 }
 
 /// The same from the rows' moments, which give only squared errors. `None` if the request needs
-/// more, or the sums would be lost in the rounding of the moments.
+/// more, or the sums would be lost in the rounding of the moments. `given` describes the targets
+/// as the caller gave them.
 pub(crate) fn score_moments(
     training: &Summary<'_>,
-    rows: &Moments,
+    (rows, given): (&Moments, &Moments),
     solutions: &[Solution],
     request: Request<'_>,
 ) -> Option<Losses> {
@@ -331,10 +334,10 @@ pub(crate) fn score_moments(
     let sums = rows.squared_errors(&training.context, &coefficients(training, solutions), fits)?;
     let exactly = |value: f64| Double::default().plus(value);
     (losses.rows, losses.weight) = (rows.count, exactly(rows.weight));
-    losses.origins = rows.centre.means().split_off(rows.features);
+    losses.origins = given.centre.means().split_off(rows.features);
     let parts = [
         (losses.errors.row_mut(0), &sums[..]),
-        (losses.targets.row_mut(1), &rows.squares[rows.features..]),
+        (losses.targets.row_mut(1), &given.squares[rows.features..]),
     ];
     for (ours, found) in parts {
         ours.iter_mut().zip(found).for_each(|(sum, &found)| *sum = exactly(found));

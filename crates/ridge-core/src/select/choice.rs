@@ -54,6 +54,11 @@ pub(crate) struct Choice {
 }
 
 impl Choice {
+    /// For the scores at `alphas`.
+    pub fn request<'a>(&self, alphas: &'a [f64]) -> Request<'a> {
+        Request { alphas, score: self.score, watch: None }
+    }
+
     pub fn check(&self, criterion: &Criterion) -> Result<()> {
         let needs_rows = self.score.needs_rows();
         if matches!(criterion, Criterion::Gcv | Criterion::Evidence)
@@ -120,7 +125,7 @@ fn evaluate_keeping(
     alphas: &[f64],
     evaluate: &mut impl FnMut(Request<'_>) -> Result<Curve>,
 ) -> Result<Curve> {
-    let request = Request { alphas, score: choice.score, watch: None };
+    let request = choice.request(alphas);
     if !choice.keep_predictions {
         return evaluate(request);
     }

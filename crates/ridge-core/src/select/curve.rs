@@ -5,8 +5,8 @@ use std::ops::Range;
 use crate::error::{Error, Result};
 use crate::linalg::Mat;
 use crate::linalg::vector::pick;
+use crate::objective::Objective;
 use crate::score::{Losses, Request, Score};
-use crate::summary::Summary;
 
 /// The matrices have a column for each α, and a row for each target.
 pub(crate) struct Curve {
@@ -29,12 +29,12 @@ impl Curve {
     }
 
     pub fn from_rows(
-        data: &Summary<'_>,
+        data: &Objective<'_>,
         Request { alphas, score, .. }: Request<'_>,
         losses: &Losses,
     ) -> Curve {
         let table = |score, cell: fn(&Losses, Score, (usize, usize), f64) -> f64| {
-            Mat::from_fn(data.shape.targets, alphas.len(), |t, a| {
+            Mat::from_fn(data.summary.shape.targets, alphas.len(), |t, a| {
                 cell(losses, score, (t, a), data.target_variance(t))
             })
         };
@@ -52,15 +52,15 @@ impl Curve {
 
     /// Pools the folds' rows, or with `average` takes the mean of the folds' own scores.
     pub fn from_folds(
-        data: &Summary<'_>,
+        data: &Objective<'_>,
         request: Request<'_>,
         folds: &[Losses],
         average: bool,
     ) -> Result<Curve> {
         let mut curve = Curve::from_rows(data, request, &Losses::total(folds.iter().cloned())?);
         let count = folds.len() as f64;
-        for (t, a) in
-            (0..data.shape.targets).flat_map(|t| (0..request.alphas.len()).map(move |a| (t, a)))
+        for (t, a) in (0..data.summary.shape.targets)
+            .flat_map(|t| (0..request.alphas.len()).map(move |a| (t, a)))
         {
             let variance =
                 |fold: &Losses| if average { fold.variance(t) } else { data.target_variance(t) };

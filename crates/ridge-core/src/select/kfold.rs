@@ -12,7 +12,7 @@ use crate::linalg::vector::smallest;
 use crate::objective::{Case, Form, Intercept};
 use crate::plan::limits::keeps_folds;
 use crate::plan::{Method, Purpose};
-use crate::score::{Losses, Request, score_fits, score_moments, score_solutions};
+use crate::score::{Losses, Request, Score, score_fits, score_moments, score_solutions};
 use crate::solve::{Problem, Solver};
 use crate::summary::{Depth, Moments, Summary};
 
@@ -22,6 +22,8 @@ pub(crate) struct Validation<'a> {
     layout: Layout,
     /// The moments of each cell, or none if each split is scanned on its own.
     cells: Vec<Moments>,
+    /// Those of accumulated cells before they were brought to standard form, if they were.
+    given: Vec<Moments>,
     depth: Depth,
 }
 
@@ -40,11 +42,16 @@ impl<'a> Validation<'a> {
             }
             _ => Vec::new(),
         };
-        Ok(Validation { source: Some(source.clone()), layout, cells, depth })
+        Ok(Validation { source: Some(source.clone()), layout, cells, given: Vec::new(), depth })
     }
 
     /// Each of `cells` is a fold, or for forward `folds` a block.
-    pub fn from_moments(mut cells: Vec<Moments>, folds: &Folds) -> Result<Self> {
+    pub fn from_moments(
+        context: &Context,
+        form: &Form,
+        mut cells: Vec<Moments>,
+        folds: &Folds,
+    ) -> Result<Self> {
         cells.retain(|cell| cell.count > 0);
         if cells.len() < 2 {
             return Err(Error::parameter(
@@ -55,7 +62,13 @@ impl<'a> Validation<'a> {
         }
         let layout =
             Layout::Cells { ids: [].into(), count: cells.len(), forward: folds.is_forward() };
-        Ok(Validation { source: None, layout, cells, depth: Depth::Root })
+        let mut given = Vec::new();
+        if let Some(standard) = &form.standard {
+            let converted =
+                cells.iter().map(|cell| standard.moments(context, cell.clone())).collect();
+            given = std::mem::replace(&mut cells, converted);
+        }
+        Ok(Validation { source: None, layout, cells, given, depth: Depth::Root })
     }
 
     pub fn splits(&self) -> usize {
@@ -136,7 +149,10 @@ impl<'a> Validation<'a> {
         split: usize,
         request: Request<'_>,
     ) -> Result<Losses> {
-        let (shape, cell) = (training.shape(), self.cells.get(self.layout.cells(split).0));
+        let (shape, place) = (training.shape(), self.layout.cells(split).0);
+        // Only the rows show how much the targets vary before a prior mean is taken from them.
+        let is_hidden = request.score == Score::R2 && training.objective.standard.is_some();
+        let cell = self.cells.get(place).filter(|_| !is_hidden || self.source.is_none());
         let cases = Case::grid(shape.targets, request.alphas);
         if let Some(method) = solver.method().filter(|_| shape.sparse)
             && let Some(rows) = self.rows(split, false)?.filter(|rows| rows.rows() > 0)
@@ -156,6 +172,7 @@ impl<'a> Validation<'a> {
             }
         }
         let solutions = training.solve_checked(solver, &cases)?;
+        let cell = cell.map(|cell| (cell, self.given.get(place).unwrap_or(cell)));
         if let Some(losses) =
             cell.and_then(|cell| score_moments(training.summary(), cell, &solutions, request))
         {

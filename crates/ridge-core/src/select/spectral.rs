@@ -28,7 +28,7 @@ fn tabulate(
 pub(crate) fn gcv(problem: &Problem<'_>, alphas: &[f64], score: Score) -> Result<Curve> {
     let mse = tabulate(problem, alphas, |at, target| at.gcv(target))?;
     let value = |target: usize, a: usize| match score {
-        Score::R2 => r2(mse[(target, a)], problem.summary().target_variance(target)),
+        Score::R2 => r2(mse[(target, a)], problem.objective.target_variance(target)),
         _ => mse[(target, a)],
     };
     Ok(Curve::new(alphas, Some(score), Mat::from_fn(mse.rows(), mse.cols(), value), mse))

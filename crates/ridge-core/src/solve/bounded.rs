@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::{Case, Problem, Solution, Solver, by_group};
 use crate::error::{Error, Result, same_size};
+use crate::linalg::vector::largest;
 
 /// A relative gradient under this is rounding.
 const NOISE: f64 = 16.0 * f64::EPSILON;
@@ -44,6 +45,20 @@ impl Bounded {
         };
         lower.iter().zip(upper).enumerate().map(check).collect()
     }
+
+    /// Puts back on its bound each coefficient that rounding has moved, on the way from the standard
+    /// form. `squares` are those of the columns, and `step` is β less the prior mean.
+    pub(crate) fn settle(&self, beta: &mut [f64], step: &[f64], squares: &[f64]) -> Result<()> {
+        let spreads = Vec::from_iter(squares.iter().map(|square| square.sqrt()));
+        let size = largest(step.iter().zip(&spreads).map(|(step, spread)| (step * spread).abs()));
+        for (j, (low, high)) in self.checked(beta.len())?.into_iter().enumerate() {
+            let own = NOISE * (beta[j].abs() + step[j].abs());
+            let noise = own + if spreads[j] > 0.0 { 1e-12 * size / spreads[j] } else { 0.0 };
+            let near = [low, high].into_iter().find(|bound| (beta[j] - bound).abs() <= noise);
+            beta[j] = near.unwrap_or(beta[j].clamp(low, high));
+        }
+        Ok(())
+    }
 }
 
 impl Solver for Bounded {
@@ -52,17 +67,24 @@ impl Solver for Bounded {
     }
 
     fn solve(&self, problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<Solution>> {
-        let bounds = self.checked(problem.shape().features)?;
-        by_group(
-            cases,
-            |case| case.target as u64,
-            |path| {
-                let beta = bounds.iter().map(|&(low, high)| 0f64.clamp(low, high)).collect();
-                let held = bounds.iter().map(|(low, high)| low == high).collect();
-                let mut search = Search { problem, bounds: &bounds, beta, held };
-                path.iter().map(|&case| search.run(case)).collect()
-            },
-        )
+        let (given, standard) =
+            (self.checked(problem.shape().features)?, problem.objective.standard.as_deref());
+        let along = |path: &[Case]| {
+            let prior = |j| standard.map_or(0.0, |standard| standard.prior(path[0].target, j));
+            let moved = |(j, &(low, high)): (usize, _)| (low - prior(j), high - prior(j));
+            let bounds = &Vec::from_iter(given.iter().enumerate().map(moved));
+            let mut beta = Vec::from_iter(bounds.iter().map(|&(low, high)| 0f64.clamp(low, high)));
+            let mut held = Vec::from_iter(bounds.iter().map(|(low, high)| low == high));
+            let mut minimise = |problem: &Problem<'_>, case| {
+                Search { problem, bounds, beta: &mut beta, held: &mut held }.run(case)
+            };
+            path.iter().map(|&case| problem.solve_untied(case, &mut minimise)).collect()
+        };
+        by_group(cases, |case| case.target as u64, along)
+    }
+
+    fn bounded(&self) -> Option<&Bounded> {
+        Some(self)
     }
 }
 
@@ -70,8 +92,8 @@ impl Solver for Bounded {
 struct Search<'a> {
     problem: &'a Problem<'a>,
     bounds: &'a [(f64, f64)],
-    beta: Vec<f64>,
-    held: Vec<bool>,
+    beta: &'a mut Vec<f64>,
+    held: &'a mut [bool],
 }
 
 impl Search<'_> {
@@ -125,7 +147,7 @@ impl Search<'_> {
     /// Moves towards the minimiser over the free coefficients. Either reaches it and returns it,
     /// or holds at least one more.
     fn descend(&mut self, case: Case) -> Result<Option<Solution>> {
-        let solution = self.problem.solve_from(case, &self.beta, &self.held)?;
+        let solution = self.problem.solve_from(case, self.beta, self.held)?;
         let goal = &solution.coefficients;
         let clamp = |j: usize, value: f64| value.clamp(self.bounds[j].0, self.bounds[j].1);
         let clamped: Vec<f64> =
@@ -136,7 +158,7 @@ impl Search<'_> {
         }
         if outside.is_empty() || self.is_lower(case, &clamped)? {
             outside.iter().for_each(|&j| self.held[j] = true);
-            self.beta = clamped;
+            *self.beta = clamped;
             return Ok(outside.is_empty().then_some(solution));
         }
         let reach = |j: usize| (clamped[j] - self.beta[j]) / (goal[j] - self.beta[j]);

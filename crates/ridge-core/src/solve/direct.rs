@@ -30,7 +30,8 @@ pub(super) fn by_cholesky(
         Products::RoughGram(gram) if rough => gram,
         _ => summary.gram()?,
     };
-    let factor = Triangular::cholesky(&problem.objective, cases[0].alpha, gram, rough);
+    let factor =
+        Triangular::cholesky(&problem.objective, &summary.context, cases[0].alpha, (gram, rough));
     let crosses =
         Mat::from_rows(gram.cols(), cases.iter().map(|case| gram.row(gram.cols() + case.target)));
     by_factor(problem, cases, (factor, rough), |factor| Ok(factor.inverse_times(crosses)))
@@ -46,7 +47,12 @@ pub(super) fn by_smoother(problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<S
     summary.wide(|rows| {
         let x = rows.all();
         let gram = summary.context.gram(x.view());
-        let factor = Triangular::cholesky(&problem.objective, cases[0].alpha, &gram, false);
+        let factor = Triangular::cholesky(
+            &problem.objective,
+            &summary.context,
+            cases[0].alpha,
+            (&gram, false),
+        );
         by_factor(problem, cases, (factor, false), |factor| {
             rows.targets_times(factor.inverse_times(x))
         })

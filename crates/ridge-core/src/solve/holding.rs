@@ -32,7 +32,11 @@ impl Problem<'_> {
         let mut beta: Vec<f64> =
             start.iter().zip(held).map(|(&value, &held)| if held { value } else { 0.0 }).collect();
         let solve = |by_root: bool| {
-            let rest = self.holding(case.target, &beta, &free, by_root)?;
+            let moments = self.moments_of(case.target, &beta, &free, by_root)?;
+            let summary = Summary::new(&self.summary().context, None, moments)?.into();
+            let (intercept, penalties) = (self.objective.intercept, pick(self.penalties(), &free));
+            let objective = Objective { summary, intercept, penalties, standard: None };
+            let rest = Problem::new(objective, Purpose::OneFit);
             Ok(rest.run(Method::Auto(Stop::default()), &[Case { target: 0, ..case }])?.remove(0))
         };
         // Without rows, the smaller problem cannot fetch the R factor when it finds that it needs it.
@@ -43,14 +47,14 @@ impl Problem<'_> {
         Ok(Solution::new(beta, solution.intercept, solution.mean_residual))
     }
 
-    /// The problem in the `free` columns, for the target y − X·`beta`.
-    fn holding(
+    /// The moments of the `free` columns, and of the target y − X·`beta`.
+    pub(super) fn moments_of(
         &self,
         target: usize,
         beta: &[f64],
         free: &[usize],
         by_root: bool,
-    ) -> Result<Problem<'static>> {
+    ) -> Result<Moments> {
         let (p, whole) = (self.shape().features, &self.summary().moments);
         let mut centre = Centre {
             origin: pick(&whole.centre.origin, free),
@@ -80,9 +84,6 @@ impl Problem<'_> {
         let mut squares = pick(&whole.squares, free);
         squares.push(target_squares);
         let Moments { count, weight, .. } = *whole;
-        let moments = Moments { features: free.len(), count, weight, centre, squares, products };
-        let summary = Summary::new(&self.summary().context, None, moments)?.into();
-        let (intercept, penalties) = (self.objective.intercept, pick(self.penalties(), free));
-        Ok(Problem::new(Objective { summary, intercept, penalties }, Purpose::OneFit))
+        Ok(Moments { features: free.len(), count, weight, centre, squares, products })
     }
 }

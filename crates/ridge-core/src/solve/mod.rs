@@ -11,6 +11,7 @@ mod problem;
 mod run;
 mod spectra;
 mod together;
+mod untied;
 
 use std::sync::Arc;
 
@@ -96,6 +97,9 @@ pub trait Solver: Send + Sync {
 
     /// Whether the solutions are the unconstrained minimisers. Only then do leave-one-out, GCV,
     /// the evidence and degrees of freedom describe them; otherwise selection is by k-fold.
+    ///
+    /// A penalty matrix or a prior mean reaches a solver as a change of variables, which would
+    /// alter any other objective. So those are refused unless this is true.
     fn is_plain_ridge(&self) -> bool {
         false
     }
@@ -103,6 +107,12 @@ pub trait Solver: Send + Sync {
     /// What a built-in solver asks of the planner.
     #[doc(hidden)]
     fn method(&self) -> Option<Method> {
+        None
+    }
+
+    /// The built-in solver with bounds, if this is it.
+    #[doc(hidden)]
+    fn bounded(&self) -> Option<&Bounded> {
         None
     }
 }
@@ -126,6 +136,10 @@ impl<S: Solver + ?Sized> Solver for Arc<S> {
 
     fn method(&self) -> Option<Method> {
         (**self).method()
+    }
+
+    fn bounded(&self) -> Option<&Bounded> {
+        (**self).bounded()
     }
 }
 

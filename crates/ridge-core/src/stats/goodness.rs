@@ -12,7 +12,7 @@ use crate::solve::{Problem, Solution};
 impl Analysis<'_> {
     /// The training rows' weighted mean squared error, for each target.
     pub fn mse(&self) -> Result<Vec<f64>> {
-        training_mse(&self.problem, &self.model)
+        training_mse(&self.problem, self.standard_model())
     }
 
     /// The training rows' R², for each target.
@@ -27,11 +27,14 @@ impl Analysis<'_> {
 
     /// The effective degrees of freedom, Σ d/(d + α), for each target. The intercept is not counted.
     pub fn df(&self) -> Result<Vec<f64>> {
-        self.model.alphas.iter().map(|&alpha| self.df_at(alpha)).collect()
+        let one = |(target, &alpha)| self.of_target(target, |own| own.df_at(alpha));
+        self.learned_df()
+            .map_or_else(|| self.model.alphas.iter().enumerate().map(one).collect(), Ok)
     }
 
     /// The effective degrees of freedom at another α.
     pub fn df_at(&self, alpha: f64) -> Result<f64> {
+        self.require_shared("df at another alpha")?;
         let (shape, alpha) = (self.problem.shape(), non_negative("alpha", alpha)?);
         match self
             .settings
@@ -49,7 +52,9 @@ impl Analysis<'_> {
 
     /// σ² for each target: the residual sum over the rows less the trace of the hat matrix.
     pub fn noise_variance(&self) -> Result<Vec<f64>> {
-        (0..self.model.alphas.len()).map(|target| self.target_noise(target)).collect()
+        (0..self.model.alphas.len())
+            .map(|target| self.of_target(target, |own| own.target_noise(target)))
+            .collect()
     }
 
     pub(super) fn target_noise(&self, target: usize) -> Result<f64> {
@@ -70,6 +75,10 @@ impl Analysis<'_> {
     /// The diagonal of the hat matrix, intercept included: how far each row moves its own fit.
     /// A row of weight 0 has leverage 0.
     pub fn leverages(&self, target: usize) -> Result<Vec<f64>> {
+        self.of_target(target, |own| own.hat_diagonal(target))
+    }
+
+    fn hat_diagonal(&self, target: usize) -> Result<Vec<f64>> {
         let (summary, alpha) = (self.summary(), self.alpha(target)?);
         let mut leverages = vec![0.0; summary.rows("leverage")?.source.all_rows()];
         let spectrum = self.spectrum("leverage", alpha)?;

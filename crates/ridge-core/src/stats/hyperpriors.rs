@@ -6,7 +6,7 @@ use super::Posterior;
 use crate::data::Rows;
 use crate::design::Source;
 use crate::error::{Error, Result, non_negative, same_size};
-use crate::fit::{Analysis, Model, Ridge};
+use crate::fit::{Analysis, Model, Ridge, Settings};
 use crate::linalg::Mat;
 use crate::solve::Problem;
 use crate::summary::Accumulator;
@@ -81,7 +81,8 @@ impl<B> Ridge<B> {
     /// Estimates σ² and τ² for one target along with the model. Weights count as repeated rows
     /// here, as in scikit-learn's `BayesianRidge`. Any penalty or criterion is ignored.
     pub fn fit_hyperpriors(&self, rows: &dyn Rows, priors: &Hyperpriors) -> Result<BayesianFit> {
-        self.iterate(self.settings.scan(Source::new(rows)?, false)?, priors)
+        let (settings, source) = self.settings.standard(Source::new(rows)?)?;
+        settings.iterate(settings.scan(source, false)?, priors)
     }
 
     /// As [`Ridge::fit_hyperpriors`], for accumulated rows.
@@ -90,15 +91,19 @@ impl<B> Ridge<B> {
         total: &Accumulator,
         priors: &Hyperpriors,
     ) -> Result<BayesianFit> {
-        self.iterate(self.settings.summarised(total.0.clone())?, priors)
+        let (settings, problem) = self.settings.summarised(total.0.clone())?;
+        settings.iterate(problem, priors)
     }
+}
 
+impl Settings {
     fn iterate(&self, problem: Problem<'_>, priors: &Hyperpriors) -> Result<BayesianFit> {
         same_size("targets", 1, problem.shape().targets)?;
         priors.noise.check().and(priors.coefficients.check())?;
-        self.settings.require_spectrum(problem.shape(), "a Bayesian fit")?;
+        self.require_one_alpha("a Bayesian fit")?;
+        self.require_spectrum(problem.shape(), "a Bayesian fit")?;
         let n = problem.summary().moments.weight;
-        let guess = (problem.summary().target_variance(0) + f64::EPSILON).recip();
+        let guess = (problem.objective.target_variance(0) + f64::EPSILON).recip();
         let mut noise = priors.noise.start.unwrap_or(guess);
         let mut prior = priors.coefficients.start.unwrap_or(1.0);
         let (mut scores, mut converged, mut last) = (Vec::new(), false, None::<Vec<f64>>);
@@ -138,9 +143,8 @@ impl<B> Ridge<B> {
             converged = last.map(change).is_some_and(|change: f64| change < priors.tolerance);
             last = Some(beta);
         };
-        let model =
-            Model { iterations: scores.len() - 1, ..self.settings.solve(&problem, &[alpha])? };
-        let analysis = Analysis::new(self.settings.clone(), problem, model, None);
+        let model = Model { iterations: scores.len() - 1, ..self.solve(&problem, &[alpha])? };
+        let analysis = Analysis::new(self.clone(), problem, model, None)?;
         Ok(BayesianFit {
             posterior: analysis.posterior(0, Some((noise * analysis.mean_weight()).recip()))?,
             model: analysis.into_model(),

@@ -59,7 +59,10 @@ fn learning_curve(
             format!("1 to {MAX_POINTS}"),
         ));
     }
-    let model = settings.analyze(source.clone(), true)?.into_model();
+    let analysis = settings.analyze(source, true)?;
+    analysis.require_shared("a learning curve")?;
+    let (settings, model) = (&analysis.settings, &analysis.model);
+    let source = analysis.summary().rows("a learning curve")?.source;
     let count = model.rows;
     if count < FOLDS {
         return Err(Error::parameter(
@@ -69,7 +72,7 @@ fn learning_curve(
         ));
     }
     let (ranks, rows) =
-        (shuffled_ranks(&source, seed)?, sizes(count - count.div_ceil(FOLDS), points));
+        (shuffled_ranks(source, seed)?, sizes(count - count.div_ceil(FOLDS), points));
     let zeros = || Errors { train: vec![0.0; rows.len()], test: vec![0.0; rows.len()] };
     let mut curves = [zeros(), zeros()];
     for fold in 0..FOLDS {

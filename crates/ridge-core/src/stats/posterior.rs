@@ -1,4 +1,4 @@
-//! The Bayesian view: ridge is the posterior mean for the prior βⱼ ~ N(0, σ²/(α·aⱼ)).
+//! The Bayesian view: ridge is the posterior mean for the prior β ~ N(m, σ²(αA)⁻¹).
 
 use serde::{Deserialize, Serialize};
 
@@ -87,13 +87,37 @@ impl Analysis<'_> {
     /// The posterior for one target, with a flat prior on whatever is not penalised.
     /// σ² is `noise_variance`, or else [`Analysis::noise_variance`].
     pub fn posterior(&self, target: usize, noise_variance: Option<f64>) -> Result<Posterior> {
+        let mut posterior =
+            self.of_target(target, |own| own.standard_posterior(target, noise_variance))?;
+        if let Some(standard) = &self.settings.form.standard {
+            let (context, Posterior { covariance, centre_covariance, .. }) =
+                (&self.summary().context, &mut posterior);
+            standard.expand(context, covariance);
+            *covariance = covariance.transposed();
+            covariance.push_row(centre_covariance);
+            standard.expand(context, covariance);
+            let p = covariance.cols();
+            centre_covariance.copy_from_slice(covariance.row(p));
+            covariance.reshape(p, p);
+            covariance.mirror_lower();
+            posterior.centre = self.feature_means().to_vec();
+        }
+        Ok(posterior)
+    }
+
+    fn standard_posterior(&self, target: usize, noise_variance: Option<f64>) -> Result<Posterior> {
         let (problem, summary, alpha) = (&self.problem, self.summary(), self.alpha(target)?);
         let (objective, p, weight) =
             (&problem.objective, summary.shape.features, summary.moments.weight);
         self.settings.require_spectrum(problem.shape(), "the posterior")?;
         within_limit("the side of the covariance matrix", p, MAX_SIDE, "use fewer features")?;
         let noise_variance = self.noise_or(noise_variance, target)?;
-        let factor = match Triangular::cholesky(objective, alpha, summary.gram()?, false) {
+        let factor = match Triangular::cholesky(
+            objective,
+            &summary.context,
+            alpha,
+            (summary.gram()?, false),
+        ) {
             Some(factor) if factor.error <= problem.job.scoring_tolerance() => factor,
             _ => Triangular::qr(objective, alpha)?.ok_or(FLAT)?,
         };

@@ -9,7 +9,7 @@ use crate::error::{Result, non_negative, same_size, within_limit};
 use crate::factor::{Shrinkage, Spectrum};
 use crate::fit::Analysis;
 use crate::linalg::Mat;
-use crate::linalg::vector::{add_scaled, dot, scale, times};
+use crate::linalg::vector::{add_scaled, dot, norm, scale, times};
 use crate::objective::{Intercept, Level};
 use crate::select::Grid;
 use crate::summary::MAX_SIDE;
@@ -47,24 +47,29 @@ impl Analysis<'_> {
     pub fn covariance(&self, target: usize) -> Result<Mat> {
         let side = self.problem.shape().features;
         within_limit("the side of the covariance matrix", side, MAX_SIDE, "use fewer features")?;
-        let mut covariance =
-            self.summary().context.gram(self.responses(target, "the covariance")?.view());
-        scale(covariance.as_mut_slice(), self.target_noise(target)? * self.mean_weight());
-        Ok(covariance)
+        self.of_target(target, |own| {
+            let mut covariance =
+                own.summary().context.gram(own.responses(target, "the covariance")?.view());
+            scale(covariance.as_mut_slice(), own.target_noise(target)? * own.mean_weight());
+            Ok(covariance)
+        })
     }
 
     /// The roots of the diagonal of [`Analysis::covariance`], in O(rows × features) memory.
     pub fn standard_errors(&self, target: usize) -> Result<Vec<f64>> {
-        let unit = self.target_noise(target)? * self.mean_weight();
-        let variances = self.responses(target, "standard errors")?.column_squares();
-        Ok(variances.iter().map(|variance| (unit * variance).sqrt()).collect())
+        self.of_target(target, |own| {
+            let unit = own.target_noise(target)? * own.mean_weight();
+            let variances = own.responses(target, "standard errors")?.column_squares();
+            Ok(variances.iter().map(|variance| (unit * variance).sqrt()).collect())
+        })
     }
 
     /// For each feature, its coefficient's variance over what least squares would give if the
     /// features were uncorrelated. At α = 0 this is the classic 1/(1 − R²ⱼ).
     pub fn variance_inflation(&self, target: usize) -> Result<Vec<f64>> {
-        let variances = self.responses(target, "variance inflation")?.column_squares();
-        Ok(times(&variances[1..], self.problem.squares()))
+        let responses =
+            self.of_target(target, |own| own.responses(target, "variance inflation"))?;
+        Ok(times(&responses.column_squares()[1..], &self.problem.objective.given().squares))
     }
 
     /// The roots of the diagonal of the covariance in [`Analysis::posterior`], in O(rows × features)
@@ -74,6 +79,10 @@ impl Analysis<'_> {
         target: usize,
         noise_variance: Option<f64>,
     ) -> Result<Vec<f64>> {
+        self.of_target(target, |own| own.deviations(target, noise_variance))
+    }
+
+    fn deviations(&self, target: usize, noise_variance: Option<f64>) -> Result<Vec<f64>> {
         let (summary, penalties, alpha) =
             (self.summary(), self.problem.penalties(), self.alpha(target)?);
         let p = summary.shape.features;
@@ -109,22 +118,28 @@ impl Analysis<'_> {
                 .chain(penalties.iter().map(|&a| if a > 0.0 { (alpha * a).recip() } else { 0.0 })),
         );
         let unit = self.noise_or(noise_variance, target)? * self.mean_weight();
+        // A linked coefficient is a combination of those in standard form.
+        let (standard, mut linked) = (self.settings.form.standard.as_deref(), vec![false; p + 1]);
+        standard.iter().flat_map(|standard| standard.linked()).for_each(|j| linked[j + 1] = true);
         let one = |j: usize| {
             let response = responses.column(j);
             let unresolved = 1.0 - dot(&response, &loadings.column(j));
-            if unresolved > 0.01 {
+            if unresolved > 0.01 && !linked[j] {
                 return unresolved * priors[j];
             }
             // That has cancelled. The variance is also the sampling one plus the mean squared bias.
-            let mut bias = loadings.transpose_times(&response);
-            bias[j] -= 1.0;
+            let (mut bias, mut own) = (loadings.transpose_times(&response), Mat::zeros(1, p));
+            own[(0, j - 1)] = 1.0;
+            standard.iter().for_each(|standard| standard.directions(&summary.context, &mut own));
+            add_scaled(&mut bias[1..], -1.0, own.as_slice());
             dot(&response, &response) + dot(&times(&bias, &bias), &priors)
         };
         Ok((1..=p).map(|j| (unit * one(j)).sqrt()).collect())
     }
 
     /// The exact bias and variance of the slopes along `grid`, if the targets for these features
-    /// were `intercept` + x·`coefficients` + noise of variance `noise_variance`.
+    /// were `intercept` + x·`coefficients` + noise of variance `noise_variance`. The prior mean is
+    /// that of the first target.
     pub fn bias_variance(
         &self,
         coefficients: &[f64],
@@ -133,6 +148,7 @@ impl Analysis<'_> {
         grid: &Grid,
     ) -> Result<Tradeoff> {
         let problem = &self.problem;
+        self.require_shared("bias and variance")?;
         same_size(
             "true coefficients, one for each feature",
             problem.shape().features,
@@ -143,6 +159,17 @@ impl Analysis<'_> {
         let unit = non_negative("the noise variance", noise_variance)? * self.mean_weight();
         let (alphas, spectrum) = (grid.resolve(problem)?, self.spectrum("bias and variance", 0.0)?);
         let directions = spectrum.directions(self.summary())?;
+        let (mut truth, mut intercept) =
+            (Mat::from_rows(coefficients.len(), [coefficients]), intercept);
+        if let Some(standard) = &self.settings.form.standard {
+            truth
+                .as_mut_slice()
+                .iter_mut()
+                .enumerate()
+                .for_each(|(j, beta)| *beta -= standard.prior(0, j));
+            intercept += standard.contract(&mut truth)[0] + standard.prior_level(0);
+        }
+        let coefficients = truth.as_slice();
         let image = Mat::from_rows(coefficients.len(), [problem.gram_times(coefficients)?]);
         let fit = spectrum.coordinates(self.summary(), image)?.into_vec();
         let mean = intercept + self.summary().mean_fit(coefficients);
@@ -150,9 +177,9 @@ impl Analysis<'_> {
             let at = spectrum.at(alpha);
             let mut bias = respond(spectrum, &at, &directions, fit.clone(), mean).0;
             add_scaled(&mut bias, -1.0, coefficients);
-            let responses = responses(spectrum, &at, &directions);
-            let variance = unit * responses.map(|r| dot(&r[1..], &r[1..])).sum::<f64>();
-            Ok(BiasVariance { alpha, squared_bias: dot(&bias, &bias), variance })
+            let square = |change: Vec<f64>| norm(&self.expanded(change)[1..]).powi(2);
+            let variance = unit * responses(spectrum, &at, &directions).map(square).sum::<f64>();
+            Ok(BiasVariance { alpha, squared_bias: square([vec![0.0], bias].concat()), variance })
         };
         let flops = 100 * alphas.len() * directions.as_slice().len();
         Ok(Tradeoff {
@@ -167,8 +194,17 @@ impl Analysis<'_> {
         let directions = spectrum.directions(self.summary())?;
         Ok(Mat::from_rows(
             directions.cols() + 1,
-            responses(spectrum, &spectrum.at(alpha), &directions),
+            responses(spectrum, &spectrum.at(alpha), &directions)
+                .map(|change| self.expanded(change)),
         ))
+    }
+
+    /// The caller's change in (b, β), from one in standard form.
+    fn expanded(&self, change: Vec<f64>) -> Vec<f64> {
+        let Some(standard) = &self.settings.form.standard else { return change };
+        let mut slopes = Mat::from_rows(change.len() - 1, [&change[1..]]);
+        let level = standard.expand(&self.summary().context, &mut slopes)[0];
+        [&[change[0] + level], slopes.as_slice()].concat()
     }
 }
 

@@ -36,6 +36,8 @@ pub struct Shape {
     pub sparse: bool,
     /// Whether there are no more rows than features, and they are in memory.
     pub wide: bool,
+    /// Whether the rows are replayed in batches, which only one pass may do at a time.
+    pub(crate) streamed: bool,
     /// The values that a row stores.
     pub(crate) stored: usize,
     pub(crate) indicators: Option<Indicators>,
@@ -52,6 +54,7 @@ impl Shape {
             targets,
             sparse: length.is_some(),
             wide,
+            streamed: source.is_streamed(),
             stored: length.unwrap_or(features),
             indicators: source.indicators,
         }
@@ -112,6 +115,7 @@ impl<'a> Summary<'a> {
             targets: moments.targets(),
             sparse: sparse.is_some(),
             wide: source.as_ref().is_some_and(|source| Shape::of(source).wide),
+            streamed: source.as_ref().is_some_and(Source::is_streamed),
             stored: source.as_ref().and_then(Source::sparse_row_length).unwrap_or(moments.features),
             indicators: source.as_ref().and_then(|source| source.indicators),
         };
@@ -136,10 +140,6 @@ impl<'a> Summary<'a> {
 
     pub fn target_means(&self) -> &[f64] {
         &self.means[self.shape.features..]
-    }
-
-    pub fn target_variance(&self, target: usize) -> f64 {
-        self.target_squares()[target] / self.moments.weight
     }
 
     /// The columns that are not constant.

@@ -115,13 +115,21 @@ impl Shrinkage<'_> {
             }
     }
 
+    /// The rows less the unpenalised directions.
+    fn freedom(&self) -> f64 {
+        self.spectrum.count.saturating_sub(self.spectrum.unpenalised()) as f64
+    }
+
+    /// The σ² with the greatest evidence, for a row of weight 1.
+    pub fn likeliest_noise(&self, target: usize) -> f64 {
+        (self.squared_error(target) + self.alpha * self.squared_norm(target)) / self.freedom()
+    }
+
     /// The log marginal likelihood at the best σ², with flat priors on what is not penalised,
     /// up to a constant that does not depend on α.
     pub fn log_evidence(&self, target: usize) -> f64 {
-        let spectrum = self.spectrum;
-        let freedom = spectrum.count.saturating_sub(spectrum.unpenalised()) as f64;
-        let cost = self.squared_error(target) + self.alpha * self.squared_norm(target);
-        let variance = cost * (spectrum.count as f64 / spectrum.weight) / freedom;
+        let (spectrum, freedom) = (self.spectrum, self.freedom());
+        let variance = self.likeliest_noise(target) * (spectrum.count as f64 / spectrum.weight);
         let surprise = (std::f64::consts::TAU * variance.max(f64::MIN_POSITIVE)).ln() + 1.0;
         -0.5 * (freedom * surprise + self.log_determinant())
     }
