@@ -72,6 +72,9 @@ class Data:
         beta = rng.standard_normal((self.p, self.targets)).astype(
             np.result_type(self.x.dtype, "f4")
         )
+        if self.kind == "bands":
+            sizes = 10 ** rng.uniform(-2, 0, (3, self.targets))
+            beta *= sizes[np.arange(self.p) * 3 // self.p]
         signal = beta[self.x[:, 0]] + beta[~self.x[:, 1]] if self.kind == "ids" else self.x @ beta
         y = 3 + signal / signal.std() + rng.standard_normal(signal.shape, dtype=signal.dtype)
         return y if self.targets > 1 else y.ravel()

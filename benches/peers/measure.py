@@ -19,6 +19,8 @@ SETTLE_SECONDS = 0.15
 # Quick work is repeated for this long, and slow work is not repeated after that long.
 LEAST_SECONDS, MOST_SECONDS = 0.25, 3.0
 ANSWER_LENGTH = 5000
+NO_WORSE = 0.0
+"""The tolerance where answers are errors, and ridge's must not be the greater."""
 
 
 class Unavailable(Exception):

@@ -5,14 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from .measure import Case, Peer, Result
+from .measure import NO_WORSE, Case, Peer, Result
 
 HEADER = (
     "| Work | Shape | ridge | Peer | Its time | Speed-up | Target | Difference "
     "| Memory: ridge, peer | Share of limit |\n|---|---|--:|---|--:|--:|--:|--:|--:|--:|"
 )
 LEGEND = (
-    "Difference is the largest gap between the two answers, relative to the largest value. Memory "
+    "Difference is the largest gap between the two answers, relative to the largest value. Where "
+    "each learns its own model, it is how much greater ridge's error on new rows is. Memory "
     "is the peak beyond the input; for files, that of the whole process. Share of limit is the "
     "time that the direct method's f64 flops, or one read of the data, must take, over "
     "ridge's time."
@@ -39,6 +40,8 @@ class Row:
         if not self.theirs or len(self.ours.answer) != len(self.theirs.answer):
             return np.inf
         ours, theirs = np.array(self.ours.answer), np.array(self.theirs.answer)
+        if self.peer and self.peer.tolerance == NO_WORSE:
+            return float(ours[0] / theirs[0] - 1)
         return float(abs(ours - theirs).max() / abs(theirs).max())
 
     @property

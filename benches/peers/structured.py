@@ -58,6 +58,12 @@ def decaying(rng: np.random.Generator, n: int, p: int) -> Any:
     return rng.standard_normal((n, p)) @ (np.arange(1.0, p + 1)[:, None] ** -2 * rotation)
 
 
+def bands(rng: np.random.Generator, n: int, p: int) -> Any:
+    """Columns with eigenvalues that fall as 1/k, and that correlate across bands."""
+    rotation = np.linalg.qr(rng.standard_normal((p, p)))[0]
+    return rng.standard_normal((n, p)) @ (np.arange(1.0, p + 1)[:, None] ** -0.5 * rotation)
+
+
 def ids(rng: np.random.Generator, n: int, p: int) -> Any:
     """A user and an item for each row, with 20 users to an item. Every one of them occurs."""
     counts = p - p // 21, p // 21
@@ -70,5 +76,6 @@ KINDS = {
     "random features": random_features,
     "genotypes": genotypes,
     "decaying": decaying,
+    "bands": bands,
     "ids": ids,
 }

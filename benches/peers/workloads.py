@@ -17,6 +17,7 @@ from . import cluster
 from .contenders import ALPHA, COMMAND, HERE, fits, intelex
 from .data import FOLDER, Data
 from .measure import (
+    NO_WORSE,
     Case,
     Contender,
     Peer,
@@ -25,6 +26,7 @@ from .measure import (
     on_arrays,
     output,
     self_timed,
+    timed,
     whole_process,
 )
 
@@ -104,7 +106,7 @@ def chosen_by_command(path: Any, *options: str) -> Result:
     return whole_process(command, lambda text: json.loads(text)["targets"][0]["alpha"])
 
 
-def lecture_ratings() -> Case:
+def lecture_ratings(work: str, target: float, *options: str) -> Case:
     """InstEval, which comes with lme4."""
     path = FOLDER / "data/InstEval.csv"
 
@@ -117,10 +119,35 @@ def lecture_ratings() -> Case:
 
     def ridge(_: Data) -> Result:
         lme4("write")
-        return chosen_by_command(path, "--categorical", "s,d,dept")
+        return chosen_by_command(path, "--categorical", "s,d,dept", *options)
 
-    peer = Peer("lme4", lambda _: lme4("fit"), 3, CHOOSES)
-    return Case("csv of ids, α chosen", Data(73_421, 4115, kind="InstEval"), ridge, [peer])
+    peer = Peer("lme4", lambda _: lme4("fit"), target, CHOOSES)
+    return Case(work, Data(73_421, 4115, kind="InstEval"), ridge, [peer])
+
+
+def bands(data: Data, target: float) -> Case:
+    """Each answers with the error on new rows, and ridge's must be no higher than the peer's."""
+    labels = np.arange(data.p) * 3 // data.p
+
+    def contender(model: Callable[[], Any]) -> Contender:
+        def run(data: Data) -> Result:
+            both, fitted = data.scaled_rows(2), model()
+            (x, new_x), (y, new_y) = np.split(both.x, 2), np.split(both.y, 2)
+            result = timed(lambda: fitted.fit(x, y) and None)
+            result.answer = [float(np.mean((new_y - fitted.predict(new_x)) ** 2))]
+            return result
+
+        return run
+
+    def himalaya() -> Any:
+        from himalaya.ridge import GroupRidgeCV
+
+        search = {"n_iter": 20, "alphas": np.logspace(-2, 7, 10), "progress_bar": False}
+        return GroupRidgeCV(labels, solver_params=search, fit_intercept=True, random_state=0)
+
+    ridge = contender(lambda: ridge_rs.GroupRidgeCV(labels, alpha_per_target=True))
+    peer = Peer("himalaya, 20 draws of 10 α", contender(himalaya), target, NO_WORSE)
+    return Case("3 bands, an α for each band and target", data, ridge, [peer])
 
 
 def many_ids(data: Data) -> Case:
@@ -166,7 +193,12 @@ def cases(scale: float) -> list[Case]:
         fit(data(150_000, 130, "column-major"), 4),
         fit(data(3000, 1500, "f32", 10_000), 0.7, tolerance=single),
         correlation(data(1200, 500, "correlated", 4000)),
-        lecture_ratings(),
+        lecture_ratings("csv of ids, α chosen", 3),
+        lecture_ratings(
+            "csv of ids, an α for each column", 6, "--learn-penalties", "--unpenalized", "service"
+        ),
+        bands(data(4000, 300, "bands", 50), 50),
+        bands(data(4000, 300, "bands", 1000), 10),
         many_ids(data(1_000_000, 105_000, "ids")),
         long_file(data(5_000_000, 50, "normal")),
         Case(

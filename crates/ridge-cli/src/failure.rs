@@ -81,7 +81,7 @@ pub fn reworded(error: anyhow::Error, table: &Training) -> anyhow::Error {
         }
         Error::NoSpectrum { what, because } => {
             let because = if *because == Obstacle::Solver {
-                "with --positive".into()
+                "with --positive or --bounds".into()
             } else {
                 because.to_string()
             };
@@ -98,6 +98,15 @@ pub fn reworded(error: anyhow::Error, table: &Training) -> anyhow::Error {
              {residual:.2e}, above {tolerance:.2e}; with --solver cg raise --max-iterations or \
              --tolerance, or else use a larger penalty"
         ),
+        Error::Overlap { column, .. } => usage(format!(
+            "--penalty-group: {} is in two groups; put it in one",
+            name(&Array::X, column)
+        )),
+        Error::Tied { first, second } => usage(format!(
+            "--ordered ties {} to {}, which is in another --penalty-group; put a whole run in one",
+            name(&Array::X, first),
+            name(&Array::X, second)
+        )),
         Error::NoScore => anyhow!(
             "there are too few rows to choose a penalty by holding some out; \
              supply more, or give --alpha or --lambda"

@@ -58,8 +58,30 @@ pub struct Target {
     pub mse: Option<f64>,
     /// The cross-validated mean squared error at the chosen penalty.
     pub cv_mse: Option<f64>,
+    /// σ² on the scale that was fitted, if penalties were learned or the evidence chose one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub noise_variance: Option<f64>,
+    /// The penalty of each group, likewise. Where they were learned, `alpha` is 1.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<Group>,
     /// The coefficient of each feature, in the data's own units and the encoding's order.
     pub coefficients: IndexMap<String, f64>,
+}
+
+/// Columns that share a penalty.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Group {
+    /// The name that it was given, or else its columns.
+    pub name: String,
+    /// How many features it has.
+    pub features: usize,
+    /// Its penalty.
+    pub alpha: f64,
+    /// Its effective degrees of freedom.
+    pub df: Option<f64>,
+    /// For a category, the variance of a level's effect. For other columns it is that of a
+    /// coefficient, per standard deviation if they were standardised.
+    pub prior_variance: Option<f64>,
 }
 
 /// How well some rows were predicted.

@@ -7,7 +7,7 @@ use pyo3::types::PyDict;
 use ridge::solver::{self, Auto, Bounded, Cg};
 use ridge::{
     Accumulator, Criterion, Error, Folds, Grid, Hyperpriors, Intercept, Losses, Model, Penalty,
-    Posterior, PrecisionPrior, Ridge, Rows, Score, Split,
+    PenaltyMatrix, Posterior, PrecisionPrior, Ridge, Rows, Score, Split,
 };
 
 use crate::arrays::{Array, Matrix};
@@ -66,7 +66,8 @@ impl Plan {
     #[pyo3(signature = (
         *, backend, jobs, intercept = true, standardize = false, factors = None, solver = "auto",
         iteration = (None, None), alphas = None, criterion = "loo", grid = None, splits = Vec::new(),
-        score = "mse", per_target = false, predictions = false,
+        score = "mse", per_target = false, predictions = false, matrix = None, prior = None,
+        bounds = None, groups = None,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
     fn new(
@@ -84,6 +85,10 @@ impl Plan {
         score: &str,
         per_target: bool,
         predictions: bool,
+        matrix: Option<Matrix<'_>>,
+        prior: Option<Array<'_>>,
+        bounds: Option<(Vec<f64>, Vec<f64>)>,
+        groups: Option<Vec<Vec<usize>>>,
     ) -> PyResult<Self> {
         let count = if alphas.is_some() { 1 } else { grid.as_ref().map_or(AUTO_GRID, Vec::len) };
         let grid = grid.map_or_else(Grid::auto, Grid::alphas);
@@ -110,13 +115,31 @@ impl Plan {
         if let Some(factors) = factors {
             ridge = ridge.penalty_factors(factors);
         }
+        if let Some(matrix) = matrix {
+            let matrix = matrix.view()?;
+            let matrix = matrix.features().and_then(|entries| PenaltyMatrix::new(&entries));
+            ridge = ridge.penalty_matrix(matrix.map_err(exception)?);
+        }
+        if let Some(prior) = prior {
+            ridge = ridge.prior_means(prior.to_mat(prior.view().cols()).map_err(exception)?);
+        }
+        if let Some((lower, upper)) = bounds {
+            ridge = ridge.bounds(lower, upper);
+        }
+        let learns = groups.is_some();
+        if let Some(groups) = groups {
+            ridge = ridge.penalty_groups(groups);
+        }
         let split =
             |(train, test): &_| Split { train: row_numbers(train), test: row_numbers(test) };
         let folds = || Folds::custom(splits.iter().map(split).collect());
         let ridge = match (alphas, criterion) {
             (Some(alphas), _) if alphas.len() == 1 => ridge.penalty(Penalty::Alpha(alphas[0])),
             (Some(alphas), _) => ridge.penalty(Penalty::Alphas(alphas)),
-            (None, "loo") => ridge,
+            // Each default gives way to 5-fold where it would be too dear.
+            (None, "loo") if !learns => ridge,
+            (None, "evidence") if learns => ridge,
+            (None, "loo") => ridge.criterion(Criterion::LeaveOneOut),
             (None, "gcv") => ridge.criterion(Criterion::Gcv),
             (None, "evidence") => ridge.criterion(Criterion::Evidence),
             (None, "kfold") => ridge.criterion(Criterion::KFold(folds())),

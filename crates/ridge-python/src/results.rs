@@ -23,6 +23,8 @@ pub struct Fit {
     solver: String,
     /// Empty for a fixed penalty.
     selection: Py<PyDict>,
+    /// Empty unless penalties were learned by group, or the evidence chose one.
+    groups: Py<PyDict>,
 }
 
 impl Fit {
@@ -32,6 +34,14 @@ impl Fit {
             describe_selection(&selection, found)?;
             selection.set_item("mean_weight", model.weight / model.rows as f64)?;
         }
+        let groups = PyDict::new(py);
+        if let Some(found) = model.groups {
+            groups.set_item("criterion", found.criterion)?;
+            groups.set_item("alphas", array(py, found.alphas)?)?;
+            groups.set_item("df", array(py, found.df)?)?;
+            groups.set_item("prior_variances", array(py, found.prior_variances)?)?;
+            groups.set_item("noise_variances", found.noise_variances.into_pyarray(py))?;
+        }
         let steps = i32::try_from(model.iterations).unwrap_or(i32::MAX).max(1);
         Ok(Fit {
             iterations: vec![steps; model.alphas.len()].to_pyarray(py).unbind(),
@@ -40,6 +50,7 @@ impl Fit {
             alphas: model.alphas.to_pyarray(py).unbind(),
             solver: model.solver,
             selection: selection.unbind(),
+            groups: groups.unbind(),
         })
     }
 }

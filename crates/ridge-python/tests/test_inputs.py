@@ -160,3 +160,11 @@ def test_predict_reads_the_attributes():
     model = Ridge()
     model.coef_, model.intercept_ = np.array([1, 2]), 3
     assert model.predict([[1, 1]]).tolist() == [6]
+
+
+def test_frames_of_sparse_booleans_and_of_swapped_bytes():
+    codes, y = np.arange(50) % 5, np.arange(50.0)
+    indicators = np.eye(5)[codes]
+    expected = linear_model.Ridge().fit(indicators, y).predict(indicators)
+    for X in pd.get_dummies(codes, sparse=True), pd.DataFrame(indicators.astype(">i4")):
+        assert_close(Ridge().fit(X, y).predict(X), expected)

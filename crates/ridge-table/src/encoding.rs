@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, suggestion};
+use crate::names::Names;
 
 pub(crate) const MAX_DEGREE: usize = 100;
 /// Past this many indicators, dense rows would be mostly zeros.
@@ -160,6 +161,40 @@ impl Encoding {
     /// The name of each source column, with the features that it becomes.
     pub fn columns(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
         self.spans().map(|(column, span)| (column.name(), span))
+    }
+
+    /// The features that `option` lists, in its order and without repeats. A name, pattern or range
+    /// is of source columns or of single features, such as `x^2`. One that could be either means
+    /// the `whole` column, or else its first power.
+    pub fn select(&self, option: &str, list: &[String], whole: bool) -> Result<Vec<usize>> {
+        if list.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (columns, spans): (_, Vec<_>) =
+            self.columns().map(|(name, span)| (name.into(), span)).unzip();
+        let (columns, names) = (Names::new(columns), Names::new(self.feature_names()));
+        let mut features = Vec::new();
+        for item in list {
+            let select = |names: &Names| names.select(option, std::slice::from_ref(item), |_| true);
+            match (select(&columns), select(&names)) {
+                (Ok(_), Ok(single)) if !whole && names.position(item).is_some() => {
+                    features.extend(single)
+                }
+                (Ok(columns), _) => {
+                    features.extend(columns.into_iter().flat_map(|j| spans[j].clone()))
+                }
+                (_, Ok(single)) => features.extend(single),
+                _ => {
+                    let hint = suggestion(item, &columns);
+                    return Err(Error::Usage(format!(
+                        "{option}: {item:?} is not a feature; {hint}"
+                    )));
+                }
+            }
+        }
+        let mut seen = HashSet::new();
+        features.retain(|&j| seen.insert(j));
+        Ok(features)
     }
 
     /// For each text column, its indicators, which share one scale.

@@ -10,6 +10,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub use self::model::{GridArgs, ModelArgs, PenaltyArgs, Select};
 pub use self::table::{FormatArgs, TableArgs};
+pub use self::values::Names;
 use crate::output::{Kind, Output};
 
 /// Ridge regression on tables: from a file to a model, plots and predictions.

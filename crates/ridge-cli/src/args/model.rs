@@ -2,16 +2,16 @@
 
 use anyhow::{Result, ensure};
 use clap::{ArgGroup, Args, ValueEnum};
-use ridge::solver::{Bounded, Cg};
+use ridge::solver::Cg;
 use ridge::{Grid, Penalty, Ridge};
 
-use super::values::{self, Penalties};
+use super::values::{self, Names, Penalties};
 use crate::failure::Usage;
 
 #[derive(Args)]
 #[command(next_help_heading = "Penalty")]
 #[command(group = ArgGroup::new("fixed").conflicts_with_all(
-    ["select", "alphas", "lambdas", "one_se", "score", "alpha_per_target"]
+    ["select", "alphas", "lambdas", "one_se", "score", "alpha_per_target", "learn_penalties", "penalty_group"]
 ))]
 pub struct PenaltyArgs {
     /// Minimise the sum of squared errors + α‖β‖², as scikit-learn does
@@ -38,7 +38,7 @@ pub struct PenaltyArgs {
     #[arg(long, value_name = "SIGMA2", requires = "prior_variance", value_parser = values::positive)]
     pub noise_variance: Option<f64>,
 
-    /// How to choose the penalty [default: loo; kfold with --folds, --groups or --positive]
+    /// How to choose the penalty [default: loo; evidence for learned penalties; kfold with --folds, --groups or bounds]
     #[arg(long, value_name = "CRITERION")]
     select: Option<Select>,
 
@@ -65,6 +65,14 @@ pub struct PenaltyArgs {
     /// Choose a penalty for each target, not one for all
     #[arg(long)]
     pub alpha_per_target: bool,
+
+    /// Learn a penalty for each category, named group and --ordered run, and one for the other columns
+    #[arg(long, conflicts_with_all = ["alphas", "lambdas", "one_se"])]
+    learn_penalties: bool,
+
+    /// These columns share a learned penalty. Repeat it for more groups
+    #[arg(long, value_name = "NAME=COLUMNS", conflicts_with_all = ["alphas", "lambdas", "one_se"], value_parser = values::group)]
+    pub penalty_group: Vec<(String, Names)>,
 
     #[command(flatten)]
     pub grid: GridArgs,
@@ -103,6 +111,10 @@ impl PenaltyArgs {
             .or(self.max_norm.map(Penalty::MaxNorm))
             .or(self.df.map(Penalty::Df))
             .or(self.noise_variance.zip(self.prior_variance).map(prior))
+    }
+
+    pub fn learns(&self) -> bool {
+        self.learn_penalties || !self.penalty_group.is_empty()
     }
 
     /// The criterion that the options ask for or imply.
@@ -216,6 +228,18 @@ pub struct ModelArgs {
     #[arg(long, conflicts_with_all = ["solver", "tolerance", "max_iterations"])]
     pub positive: bool,
 
+    /// Keep coefficients within limits, of which either may be empty: tv=0: or price=:0. Repeatable
+    #[arg(long, value_name = "COLUMNS=LO:HI", conflicts_with_all = ["solver", "tolerance", "max_iterations"], value_parser = values::bounds)]
+    pub bounds: Vec<(Names, (f64, f64))>,
+
+    /// Shrink coefficients toward this value, in the data's own units, and not toward 0. Repeatable
+    #[arg(long, value_name = "COLUMNS=VALUE", value_parser = values::prior)]
+    pub prior: Vec<(Names, f64)>,
+
+    /// Penalise the differences between neighbouring columns, as for spectra and lags. Repeat it for more runs
+    #[arg(long, value_name = "COLUMNS", conflicts_with = "poly", value_parser = values::names)]
+    pub ordered: Vec<Names>,
+
     /// The linear-algebra library
     #[arg(long, default_value = "faer", value_parser = ["faer", "nalgebra", "ndarray"])]
     backend: String,
@@ -239,6 +263,10 @@ impl ModelArgs {
         (self.standardize || self.no_standardize).then_some(self.standardize)
     }
 
+    pub fn is_bounded(&self) -> bool {
+        self.positive || !self.bounds.is_empty()
+    }
+
     /// A fit with these settings, which chooses its own penalty.
     pub fn ridge(&self) -> Result<Ridge> {
         let iterative = self.solver == "cg";
@@ -254,9 +282,7 @@ impl ModelArgs {
         };
         let backend = ridge::backend_named(&self.backend).expect("the command has every backend");
         let ridge = Ridge::auto().intercept(intercept).backend(backend);
-        Ok(if self.positive {
-            ridge.solver(Bounded::non_negative())
-        } else if iterative {
+        Ok(if iterative {
             let tolerance = self.tolerance.unwrap_or(Cg::default().tolerance);
             ridge.solver(Cg { tolerance, max_iterations: self.max_iterations })
         } else {

@@ -59,6 +59,41 @@ pub fn names(text: &str) -> Parsed<Names> {
     if names.is_empty() { Err("expected the name of a column".into()) } else { Ok(Names(names)) }
 }
 
+/// `--penalty-group NAME=COLUMNS`.
+pub fn group(text: &str) -> Parsed<(String, Names)> {
+    let parts = text.split_once('=').filter(|(name, _)| !name.trim().is_empty());
+    let (name, columns) = parts.ok_or("expected a name and its columns, such as media=tv,radio")?;
+    Ok((name.trim().into(), names(columns)?))
+}
+
+/// `--prior COLUMNS=VALUE`. The name of a level has an `=` of its own.
+pub fn prior(text: &str) -> Parsed<(Names, f64)> {
+    let (columns, value) =
+        text.rsplit_once('=').ok_or("expected COLUMN=VALUE, such as price=-1.5")?;
+    Ok((
+        names(columns)?,
+        number(value, |_| true, "one finite number after =; repeat the option for more")?,
+    ))
+}
+
+/// `--bounds COLUMNS=LO:HI`.
+pub fn bounds(text: &str) -> Parsed<(Names, (f64, f64))> {
+    let parts =
+        text.rsplit_once('=').and_then(|(columns, ends)| Some((columns, ends.split_once(':')?)));
+    let (columns, (low, high)) =
+        parts.ok_or("expected COLUMN=LO:HI, such as tv=0: or price=-2:0")?;
+    let end = |text: &str, open: f64| match text.trim() {
+        text if text.is_empty() || text.parse() == Ok(open) => Ok(open),
+        text => number(text, |_| true, "a number, or nothing, on each side of the colon"),
+    };
+    match (end(low, f64::NEG_INFINITY)?, end(high, f64::INFINITY)?) {
+        (low, high) if low > high => {
+            Err(format!("the lower bound, {low}, is above the upper, {high}"))
+        }
+        ends => Ok((names(columns)?, ends)),
+    }
+}
+
 /// The values of `--alphas` or `--lambdas`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Penalties {

@@ -78,7 +78,7 @@ impl<'a> Fitted<'a> {
         let encoding = job.encoding();
         let with_sample = args.output.is_some() || args.report.is_some() || args.plot.is_some();
         let plain = args.listing.json && !encoding.log_target() && encoding.classes().is_none();
-        let held_out = if plain && !with_sample {
+        let held_out = if plain && !with_sample && !args.penalty.learns() {
             None
         } else {
             HeldOut::gather(job, &analysis, with_sample)?
@@ -144,13 +144,18 @@ impl<'a> Fitted<'a> {
         let model = analysis.model();
         let selection = model.selection.as_ref().filter(|selection| selection.alphas.len() > 1);
         Ok(match kind {
-            PlotKind::Fit => charts::fit(job, analysis)?,
             PlotKind::Validation => {
                 selection.map_or(Vec::new(), |s| charts::validation(job, model, s))
             }
             PlotKind::Residuals => {
                 self.held_out.iter().flat_map(|h| charts::residuals(job, h)).collect()
             }
+            PlotKind::Fit | PlotKind::Path | PlotKind::Learning
+                if penalty.learns() && penalty.alpha_per_target =>
+            {
+                Vec::new()
+            }
+            PlotKind::Fit => charts::fit(job, analysis)?,
             PlotKind::Path => {
                 let grid =
                     selection.map_or(Grid::auto(), |s| Grid::alphas(s.alphas.iter().copied()));
@@ -164,9 +169,11 @@ impl<'a> Fitted<'a> {
                 Vec::new()
             }
             PlotKind::Learning => {
-                let ridge = match penalty.fixed() {
-                    Some(_) => job.ridge.clone(),
-                    None => job.ridge.clone().penalty(ridge::Penalty::Alphas(model.alphas.clone())),
+                let ridge = match penalty.fixed().is_some() || penalty.learns() {
+                    true => job.ridge.clone(),
+                    false => {
+                        job.ridge.clone().penalty(ridge::Penalty::Alphas(model.alphas.clone()))
+                    }
                 };
                 let curve = ridge.learning_curve(job.rows, LEARNING_POINTS, penalty.seed)?;
                 vec![charts::learning(job, &curve)]
@@ -181,7 +188,9 @@ impl<'a> Fitted<'a> {
                 PlotKind::Fit => "a model of one numeric column; name one in --features",
                 PlotKind::Validation => "a penalty that is chosen from a grid, not given",
                 PlotKind::Residuals => "a numeric target, and rows that can be held out",
-                PlotKind::Path | PlotKind::Learning => "a fit without --groups or --select forward",
+                PlotKind::Path | PlotKind::Learning => {
+                    "a fit without --groups, --select forward or penalties learned for each target"
+                }
             };
             ensure!(!charts.is_empty(), Usage(format!("this --plot-kind needs {needs}")));
             return Ok(charts);
@@ -198,7 +207,7 @@ impl<'a> Fitted<'a> {
     fn report(&self, console: &Console) -> Result<String> {
         // Without a spectrum each of the learning curve's hundred fits is an iterative solve.
         let has_spectrum = self.summary.targets[0].df.is_some() && !self.job.encoding().is_coded();
-        let affordable = has_spectrum || self.args.model.positive;
+        let affordable = has_spectrum || self.args.model.is_bounded();
         let kinds = PlotKind::value_variants()
             .iter()
             .filter(|&&kind| affordable || kind != PlotKind::Learning);

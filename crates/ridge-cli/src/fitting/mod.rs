@@ -3,6 +3,7 @@
 pub mod exact;
 pub mod held_out;
 pub mod path;
+mod penalties;
 pub mod statistics;
 mod summarise;
 pub mod tally;
@@ -27,6 +28,8 @@ pub struct Job<'a> {
     pub model: &'a ModelArgs,
     pub balanced: bool,
     pub standardized: bool,
+    /// Empty unless their penalties are learned.
+    pub groups: penalties::Groups,
     grouped: bool,
 }
 
@@ -57,18 +60,23 @@ pub fn with_job(
             "kept the sparse features at their own scale; to standardise them, give --standardize",
         );
     }
-    let mut ridge = ridge.standardize(standardized).scale_groups(encoding.indicator_groups());
-    if !table.unpenalized().is_empty() {
-        let mut factors = vec![1.0; encoding.features()];
-        table.unpenalized().iter().for_each(|&j| factors[j] = 0.0);
-        ridge = ridge.penalty_factors(factors);
-    }
+    let ridge = ridge.standardize(standardized).scale_groups(encoding.indicator_groups());
+    let ridge = penalties::shape(ridge, model, table)?;
     let run = || {
         let weights = if balanced { ClassWeights::Balanced } else { ClassWeights::Equal };
         let classes = encoding.classes().map(|names| Classes::new(table, names.len(), weights));
         let classes = classes.transpose()?;
         let rows = classes.as_ref().map_or(table as &dyn Rows, |classes| classes);
-        let job = Job { table, rows, ridge, model, balanced, standardized, grouped: false };
+        let job = Job {
+            table,
+            rows,
+            ridge,
+            model,
+            balanced,
+            standardized,
+            groups: Default::default(),
+            grouped: false,
+        };
         work(&if let Some(penalty) = penalty { job.with_rule(penalty)? } else { job })
     };
     run().map_err(|error| failure::reworded(error, table))
@@ -76,10 +84,14 @@ pub fn with_job(
 
 impl Job<'_> {
     fn with_rule(mut self, args: &PenaltyArgs) -> Result<Self> {
-        let ridge = (self.ridge.clone().grid(args.candidates()).score(args.score()))
+        let mut ridge = (self.ridge.clone().grid(args.candidates()).score(args.score()))
             .seed(args.seed)
             .one_standard_error(args.one_se)
             .alpha_per_target(args.alpha_per_target);
+        if args.learns() {
+            self.groups = penalties::groups(args, self.model, self.table)?;
+            ridge = ridge.penalty_groups(self.groups.values().cloned());
+        }
         let groups = self.table.groups()?;
         self.grouped = groups.is_some();
         let units = groups.iter().flatten().max().map_or(self.rows.rows(), |last| last + 1);
@@ -90,7 +102,9 @@ impl Job<'_> {
             (Some(Select::Evidence), _) => Criterion::Evidence,
             (Some(Select::Forward), _) => Criterion::KFold(Folds::forward(folds(units - 1))),
             (None, Some(penalty)) => return Ok(Job { ridge: ridge.penalty(penalty), ..self }),
-            (None, None) if !self.model.positive => return Ok(Job { ridge, ..self }),
+            (None, None) if args.learns() || !self.model.is_bounded() => {
+                return Ok(Job { ridge, ..self });
+            }
             (Some(Select::Kfold) | None, _) => Criterion::KFold(match groups {
                 Some(groups) => Folds::grouped(folds(units), groups),
                 None => Folds::shuffled(folds(units), args.seed),
@@ -130,6 +144,7 @@ impl Job<'_> {
             (Some(splits), _) if self.grouped => format!("{splits}-fold, by group"),
             (Some(splits), _) => format!("{splits}-fold"),
         };
+        let method = if analysis.is_nested() { format!("nested {method}") } else { method };
         if self.balanced { method + ", classes balanced" } else { method }
     }
 }

@@ -43,7 +43,7 @@ pub fn compute(
 ) -> Result<Vec<Statistics>> {
     let Some(noise) = if_available(analysis.noise_variance())? else {
         bail!(Usage(
-            "--stats is not available with --positive, or for data this large in both directions"
+            "--stats is not available with --positive or --bounds, or for data this large in both directions"
                 .into()
         ));
     };

@@ -1,8 +1,11 @@
 //! Collects the figures of a fit.
 
+use std::ops::Range;
+
 use anyhow::{Context, Result};
-use ridge::{Analysis, Mat, Score};
-use ridge_cli::summary::{Scores, Selection, Summary, Target};
+use indexmap::IndexMap;
+use ridge::{Analysis, GroupPenalties, Mat, Score};
+use ridge_cli::summary::{Group, Scores, Selection, Summary, Target};
 
 use super::tally::Tally;
 use super::{Job, exp, finite, if_available};
@@ -19,9 +22,11 @@ pub fn summarise(
     let (model, names) = (analysis.model(), job.encoding().feature_names());
     let by_name = |values: &[f64]| names.iter().cloned().zip(values.iter().copied()).collect();
     let (lambdas, df) = (model.lambdas(), if_available(analysis.df())?);
-    let training = training_errors(job, analysis)?;
+    let (training, scales) = (training_errors(job, analysis)?, analysis.feature_scales());
     let cv_mse = |t: usize| {
-        let selection = model.selection.as_ref()?;
+        let Some(selection) = &model.selection else {
+            return held_out.as_ref().filter(|_| args.learns())?.targets.get(t)?.mse;
+        };
         let mse = finite(selection.mse.row(t)[selection.chosen[t]])?;
         if job.encoding().log_target() { held_out.as_ref()?.targets[t].mse } else { Some(mse) }
     };
@@ -34,9 +39,13 @@ pub fn summarise(
         mse: training[t].0,
         r2: training[t].1,
         cv_mse: cv_mse(t),
+        noise_variance: model.groups.as_ref().and_then(|found| finite(found.noise_variances[t])),
+        groups: model.groups.as_ref().map_or(Vec::new(), |found| groups(job, &scales, found, t)),
         coefficients: by_name(model.coefficients.row(t)),
     };
-    let selection = model.selection.as_ref().filter(|_| args.fixed().is_none());
+    let chosen = model.selection.as_ref().map(|selection| (selection.criterion, selection.score));
+    let learned = model.groups.as_ref().map(|found| (found.criterion, args.score()));
+    let selection = chosen.or(learned).filter(|_| args.fixed().is_none());
     Ok(Summary {
         rows: model.rows,
         weight: model.weight,
@@ -44,20 +53,40 @@ pub fn summarise(
         solver: model.solver.clone(),
         standardized: job.standardized,
         intercept_mode: job.model.intercept.clone(),
-        selection: selection.map(|selection| Selection {
-            criterion: selection.criterion.into(),
-            score: score_name(selection).into(),
+        selection: selection.map(|(criterion, score)| Selection {
+            criterion: criterion.into(),
+            score: score_name(criterion, score).into(),
             one_se: args.one_se,
         }),
         targets: job.output_names().into_iter().enumerate().map(target).collect(),
-        standard_deviations: by_name(&analysis.feature_scales()),
+        standard_deviations: by_name(&scales),
         held_out,
     })
 }
 
-pub fn score_name(selection: &ridge::Selection) -> &'static str {
-    match selection.score {
-        _ if selection.criterion == "evidence" => "log evidence",
+/// A category's prior variance is that of a level's effect, so the scale that its indicators share
+/// is taken out.
+fn groups(job: &Job<'_>, scales: &[f64], found: &GroupPenalties, target: usize) -> Vec<Group> {
+    let categories = job.encoding().indicator_groups();
+    let all = IndexMap::from([("(all columns)".into(), Vec::from_iter(0..scales.len()))]);
+    let group = |(k, (name, features)): (usize, (&String, &Vec<usize>))| {
+        let category = categories.iter().find(|span| features.iter().all(|j| span.contains(j)));
+        let variance = |span: &Range<usize>| scales[span.clone()].iter().map(|sd| sd * sd).sum();
+        let scale = category.filter(|_| job.standardized).map_or(1.0, variance);
+        Group {
+            name: name.clone(),
+            features: features.len(),
+            alpha: found.alphas[(target, k)],
+            df: finite(found.df[(target, k)]),
+            prior_variance: finite(found.prior_variances[(target, k)] / scale),
+        }
+    };
+    if job.groups.is_empty() { &all } else { &job.groups }.iter().enumerate().map(group).collect()
+}
+
+pub fn score_name(criterion: &str, score: Score) -> &'static str {
+    match score {
+        _ if criterion == "evidence" => "log evidence",
         Score::Mse => "mse",
         Score::Mae => "mae",
         Score::R2 => "r2",

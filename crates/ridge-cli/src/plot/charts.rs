@@ -121,7 +121,7 @@ pub fn path(job: &Job<'_>, path: &Path, scales: &[f64], chosen: Option<&Model>) 
 /// The score of each penalty, with the choice marked.
 pub fn validation(job: &Job<'_>, model: &Model, selection: &Selection) -> Vec<Chart> {
     let lambdas: Vec<_> = selection.alphas.iter().map(|alpha| alpha / model.weight).collect();
-    let y_label = match score_name(selection) {
+    let y_label = match score_name(selection.criterion, selection.score) {
         "mse" => "held-out MSE",
         "mae" => "held-out MAE",
         "r2" => "held-out R²",

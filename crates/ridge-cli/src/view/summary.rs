@@ -1,6 +1,6 @@
 //! The summary of a fit, and the scores of a table, for people.
 
-use ridge_cli::summary::{Classification, Miss, Scores, Summary, Target};
+use ridge_cli::summary::{Classification, Group, Miss, Scores, Summary, Target};
 use ridge_table::Encoding;
 
 use super::document::Document;
@@ -57,7 +57,7 @@ pub fn fit(page: &mut Document, summary: &Summary, encoding: &Encoding, limits: 
         let row = |t: &Target| vec![t.name.clone(), number(t.mse.map(f64::sqrt)), share(t.r2)];
         page.table(["target", "RMSE", "R²"], targets.iter().map(row));
     }
-    penalty(page, summary, targets);
+    penalty(page, summary, targets, limits);
     for target in targets {
         let name =
             if encoding.log_target() { format!("ln {}", target.name) } else { target.name.clone() };
@@ -72,18 +72,25 @@ pub fn fit(page: &mut Document, summary: &Summary, encoding: &Encoding, limits: 
     }
 }
 
-fn penalty(page: &mut Document, summary: &Summary, targets: &[Target]) {
+fn penalty(page: &mut Document, summary: &Summary, targets: &[Target], limits: Limits) {
     page.heading(summary.selection.as_ref().map_or("Penalty, as given".into(), |selection| {
         let criterion = criterion_name(&selection.criterion);
         let rule = if selection.one_se { " and the one-standard-error rule" } else { "" };
         format!("Penalty, chosen by {criterion}{rule}")
     }));
-    let shared = targets.iter().all(|target| target.alpha == targets[0].alpha);
+    let shared =
+        targets.iter().all(|target| target.alpha == targets[0].alpha && target.groups.is_empty());
     for target in &targets[..if shared { 1 } else { targets.len() }] {
-        let owner = if shared { String::new() } else { format!("{}: ", target.name) };
+        let owner =
+            if shared || targets.len() == 1 { String::new() } else { format!("{}: ", target.name) };
+        let df = target.df.map(|df| format!("{} effective degrees of freedom", rounded(df, 4)));
         let (alpha, lambda) = (rounded(target.alpha, 4), rounded(target.lambda, 4));
-        let df = target.df.map(|df| format!(", {} effective degrees of freedom", rounded(df, 4)));
-        page.line(format!("{owner}α = {alpha}, λ = α/n = {lambda}{}", df.unwrap_or_default()));
+        let is_learned = target.groups.iter().any(|group| group.alpha != target.alpha);
+        let alpha = (!is_learned).then(|| format!("α = {alpha}, λ = α/n = {lambda}"));
+        let noise =
+            target.noise_variance.map(|noise| format!("noise variance {}", rounded(noise, 6)));
+        page.line(owner + &Vec::from_iter([alpha, df, noise].into_iter().flatten()).join(", "));
+        groups(page, &target.groups, limits);
     }
     page.line(if summary.standardized {
         "The penalty is on standardised features; coefficients are in the data's own units."
@@ -92,6 +99,29 @@ fn penalty(page: &mut Document, summary: &Summary, targets: &[Target]) {
     });
     let Summary { intercept_mode, solver, backend, .. } = summary;
     page.line(format!("Intercept: {intercept_mode}. Solver: {solver}. Backend: {backend}."));
+}
+
+/// Those with the most degrees of freedom first.
+fn groups(page: &mut Document, groups: &[Group], limits: Limits) {
+    let mut sorted = Vec::from_iter(groups);
+    sorted.sort_by(|a, b| b.df.unwrap_or(0.0).total_cmp(&a.df.unwrap_or(0.0)));
+    let row = |group: &Group| {
+        let df = group.df.map_or("-".into(), |df| format!("{df:.2}"));
+        vec![
+            group.name.clone(),
+            group.features.to_string(),
+            number(group.alpha),
+            df,
+            number(group.prior_variance),
+        ]
+    };
+    if !groups.is_empty() {
+        let rows = sorted.into_iter().take(limits.coefficients).map(row);
+        page.table(["group", "features", "α", "df", "prior variance"], rows);
+    }
+    if let more @ 1.. = groups.len().saturating_sub(limits.coefficients) {
+        page.line(format!("… and {more} with fewer degrees of freedom (--all)"));
+    }
 }
 
 /// A criterion's name in a sentence.

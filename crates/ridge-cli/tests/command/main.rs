@@ -4,6 +4,7 @@ mod docs;
 mod errors;
 mod files;
 mod fit;
+mod penalties;
 mod pictures;
 mod predict;
 mod published;

@@ -136,3 +136,19 @@ fn nist_has_its_certified_digits() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs RIDGE_REFERENCE_DATA"]
+fn the_variance_components_of_lme4() {
+    let folder = Folder::new();
+    folder.write("ratings.csv.gz", read("tables/InstEval.csv.gz"));
+    let ids = "--features s,d,dept,service --categorical s,d,dept --unpenalized service";
+    let summary = folder.json(&format!("fit ratings.csv.gz -t y {ids} --learn-penalties"));
+    let target = &summary["targets"][0];
+    for (k, expected) in [0.105998, 0.265221, 0.006910].into_iter().enumerate() {
+        assert_close(number(&target["groups"][k]["prior_variance"]), expected, 1e-3);
+    }
+    assert_close(number(&target["noise_variance"]), 1.3865, 1e-3);
+    assert_close(number(&target["intercept"]), 3.282588, 1e-3);
+    assert_close(number(&target["coefficients"]["service"]), -0.092642, 1e-3);
+}

@@ -54,8 +54,7 @@ impl<'a> Triangular<'a> {
         context: &Context,
         alpha: f64,
     ) -> Result<Option<Self>> {
-        let found =
-            Elimination::new(context, objective.summary.levels()?, &objective.shifts(alpha));
+        let found = Elimination::new(objective, context, alpha)?;
         Ok(found.map(|(elimination, factor)| {
             let error = f64::EPSILON * factor.condition;
             Self::new(objective, context, alpha, (factor, Some(elimination)), error)
@@ -126,8 +125,8 @@ impl<'a> Triangular<'a> {
             rows.source.in_memory(|panel| {
                 let (x, mean) = rows.sparse_parts(&panel).expect("levels come from sparse rows");
                 let level = summary.moments.weight.recip() + dot(mean, response);
-                for (i, leverage) in leverages.values.iter_mut().enumerate() {
-                    *leverage -= panel.weight(i)
+                for (i, gap) in leverages.gaps.iter_mut().enumerate() {
+                    *gap += panel.weight(i)
                         * self.update.gain
                         * (level - x.row_dot(panel.row(i), response)).powi(2);
                 }

@@ -1,4 +1,4 @@
-//! Writing a matrix of nearly dependent rows as a product of two thin ones.
+//! Nearly dependent rows: a basis of them, and the thin product that they are.
 
 use super::Mat;
 use super::vector::{add_scaled, dot, norm, scale};
@@ -26,4 +26,23 @@ pub(crate) fn low_rank(mut rows: Mat, most: usize) -> Option<(Mat, Mat)> {
         mixes.push_row(&along);
         basis.push_row(&unit);
     }
+}
+
+/// The rows that do not depend on earlier ones, and an orthonormal basis of them, by Gram–Schmidt.
+pub(crate) fn orthonormalise(rows: &Mat) -> (Vec<usize>, Mat) {
+    let (mut places, mut basis) = (Vec::new(), Mat::zeros(0, rows.cols()));
+    for (place, row) in rows.iter_rows().enumerate() {
+        let mut rest = row.to_vec();
+        for unit in basis.iter_rows().chain(basis.iter_rows()) {
+            let along = dot(&rest, unit);
+            add_scaled(&mut rest, -along, unit);
+        }
+        let size = norm(&rest);
+        if size > TOLERANCE * norm(row) {
+            scale(&mut rest, size.recip());
+            basis.push_row(&rest);
+            places.push(place);
+        }
+    }
+    (places, basis)
 }

@@ -259,16 +259,16 @@ pub(crate) fn score_solutions(
     solutions: &[Solution],
     request: Request<'_>,
 ) -> Result<Losses> {
-    score_inflated(training, rows, solutions, &[], request)
+    score_adjusted(training, rows, solutions, request, |_, _| ())
 }
 
-/// The same, with each error times that of its row in `inflation`, if that has a list for each α.
-pub(crate) fn score_inflated(
+/// The same, where `adjust` changes each row's errors, given its place among the rows that count.
+pub(crate) fn score_adjusted(
     training: &Summary<'_>,
     rows: &Source<'_>,
     solutions: &[Solution],
-    inflation: &[Vec<f64>],
     request: Request<'_>,
+    adjust: impl Fn(usize, &mut [f64]) + Sync,
 ) -> Result<Losses> {
     let alphas = request.alphas.len();
     let levels: Vec<f64> = solutions.iter().map(|solution| solution.mean_residual).collect();
@@ -281,10 +281,8 @@ pub(crate) fn score_inflated(
             let blocks = errors.row_mut(i).chunks_mut(alphas).zip(levels.chunks(alphas));
             for ((fits, levels), y) in blocks.zip(rows.y.row(i)) {
                 fits.iter_mut().zip(levels).for_each(|(fit, level)| *fit = (y - *fit) + level);
-                fits.iter_mut()
-                    .zip(inflation)
-                    .for_each(|(error, factors)| *error *= factors[rows.first + i]);
             }
+            adjust(rows.first + i, errors.row_mut(i));
         }
         scorer.add_all(rows, errors);
         Ok(())

@@ -5,7 +5,7 @@ mod losses;
 
 pub use held_out::HeldOut;
 pub(crate) use held_out::{
-    Request, Scorer, Watch, score_fits, score_inflated, score_moments, score_solutions,
+    Request, Scorer, Watch, score_adjusted, score_fits, score_moments, score_solutions,
 };
 pub(crate) use losses::r2;
 pub use losses::{Losses, Score};

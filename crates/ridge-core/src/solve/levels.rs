@@ -8,6 +8,8 @@ use super::{Case, Problem, Solution, direct};
 use crate::error::{Error, Result};
 use crate::factor::{Leverages, Triangular};
 use crate::linalg::Context;
+use crate::linalg::vector::reciprocals;
+use crate::objective::{Level, Precision};
 use crate::plan::limits::REFINABLE;
 
 /// What elimination has found so far.
@@ -41,24 +43,27 @@ impl Problem<'_> {
             (self.summary(), || Error::IllConditioned { solver: "cholesky", alpha });
         let factor = Triangular::by_levels(&self.objective, context, alpha)?;
         let factor = factor.filter(|factor| factor.error <= REFINABLE).ok_or_else(refusal)?;
-        let Leverages { values, terms } = factor.leverages()?.ok_or_else(refusal)?;
+        let Leverages { gaps, terms } = factor.leverages()?.ok_or_else(refusal)?;
         let tolerance = self.job.scoring_tolerance();
-        if !values
-            .iter()
-            .zip(&terms)
-            .all(|(h, terms)| f64::EPSILON * terms.max(1.0) <= tolerance * (1.0 - h))
-        {
+        if !gaps.iter().zip(&terms).all(|(gap, terms)| f64::EPSILON * terms < tolerance * gap) {
             return Err(refusal());
         }
         let cases = Case::grid(summary.shape.targets, &[alpha]);
         let crosses = direct::crosses(self, &cases)?;
-        let solutions =
+        let mut estimate =
             Estimate::new(
                 self,
                 &cases,
                 |means, levels| Ok(factor.correct(crosses, means, levels)),
-            )?
-            .solutions(None);
+            )?;
+        let correct =
+            |rows, means: &[f64], levels: &mut [Level]| Ok(factor.correct(rows, means, levels));
+        if factor.error > tolerance
+            && estimate.refine((factor.error, Precision::Double), correct)? > tolerance
+        {
+            return Err(refusal());
+        }
+        let solutions = estimate.solutions(None);
         if !self.is_stationary(&cases, &solutions)? {
             return Err(refusal());
         }
@@ -67,13 +72,13 @@ impl Problem<'_> {
         } else {
             1.0
         };
-        let freedom = (values.iter().sum::<f64>() - own).max(0.0);
+        let freedom = (gaps.iter().map(|gap| 1.0 - gap).sum::<f64>() - own).max(0.0);
         self.by_levels
             .freedoms
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .push((alpha, freedom));
-        Ok((solutions, values.iter().map(|h| (1.0 - h).recip()).collect()))
+        Ok((solutions, reciprocals(&gaps)))
     }
 
     /// The degrees of freedom at α, if leave-one-out there is by elimination.

@@ -63,6 +63,12 @@ impl Levels {
         Levels { columns, rest, weights, members, squares, sums, gram }
     }
 
+    /// The row and its z, if `level` has just one.
+    pub fn only_row(&self, level: usize) -> Option<(usize, f64)> {
+        let is_alone = level < self.columns.len() && self.members.row(level).0.len() == 1;
+        self.members.entries(level).next().filter(|&(_, z)| is_alone && z != 0.0)
+    }
+
     /// The entries of a vector over the columns of X that belong to R, and `last` for its ones.
     pub fn others(&self, all: &[f64], last: f64) -> Vec<f64> {
         [&all[..self.columns.start], &all[self.columns.end..], &[last]].concat()

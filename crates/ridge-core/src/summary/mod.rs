@@ -19,7 +19,9 @@ use crate::cause::Missing;
 use crate::data::Features;
 use crate::design::{Design, Indicators, Pace, Panel, Response, Source, SparseCentre, Wide};
 use crate::error::{Error, Result, same_size, within_limit};
-use crate::linalg::vector::{dot, scale};
+use crate::linalg::low_rank::orthonormalise;
+use crate::linalg::svd::complement;
+use crate::linalg::vector::{dot, reciprocals, scale};
 use crate::linalg::{Context, Mat};
 
 /// The size of a problem.
@@ -79,6 +81,8 @@ pub(crate) struct Summary<'a> {
     cross: OnceLock<Mat>,
     root: OnceLock<Root>,
     levels: OnceLock<Levels>,
+    /// The first columns whose R was asked for, and that.
+    some_root: OnceLock<(Vec<usize>, Mat)>,
 }
 
 /// Computes outside the cell's lock: a rayon task that waits inside one can deadlock.
@@ -120,8 +124,20 @@ impl<'a> Summary<'a> {
             indicators: source.as_ref().and_then(|source| source.indicators),
         };
         let (context, means) = (context.clone(), moments.centre.means());
-        let (gram, cross, root, levels) = Default::default();
-        Ok(Summary { context, source, moments, means, shape, sparse, gram, cross, root, levels })
+        let (gram, cross, root, levels, some_root) = Default::default();
+        Ok(Summary {
+            context,
+            source,
+            moments,
+            means,
+            shape,
+            sparse,
+            gram,
+            cross,
+            root,
+            levels,
+            some_root,
+        })
     }
 
     /// The diagonal of XᵀX. It is exactly 0 for a constant column.
@@ -279,6 +295,33 @@ impl<'a> Summary<'a> {
 
     /// An R with RᵀR = XᵀX over a few `columns`.
     pub fn root_of(&self, columns: &[usize]) -> Result<Mat> {
+        match cached(&self.some_root, || Ok((columns.to_vec(), self.scan_root_of(columns)?)))? {
+            (known, root) if known == columns => Ok(root.clone()),
+            _ => self.scan_root_of(columns),
+        }
+    }
+
+    /// Rows Dn, for an orthonormal basis n of the combinations of a few `columns` that are constant,
+    /// once they are divided by their norms D.
+    pub fn dependencies(&self, columns: &[usize]) -> Result<Mat> {
+        if columns.len() < 2 && columns.iter().all(|&j| self.squares()[j] > 0.0) {
+            return Ok(Mat::zeros(0, columns.len()));
+        }
+        let norm =
+            |&j: &usize| if self.squares()[j] > 0.0 { self.squares()[j].sqrt() } else { 1.0 };
+        let (norms, mut root) = (Vec::from_iter(columns.iter().map(norm)), self.root_of(columns)?);
+        root.scale_columns(&reciprocals(&norms));
+        let (places, basis) = orthonormalise(&root.transposed());
+        if places.len() == columns.len() {
+            return Ok(Mat::zeros(0, columns.len()));
+        }
+        let seen = orthonormalise(&self.context.product(basis.view(), root.view())).1;
+        let mut null = complement(&self.context, &seen)?;
+        null.scale_columns(&norms);
+        Ok(null)
+    }
+
+    fn scan_root_of(&self, columns: &[usize]) -> Result<Mat> {
         let (count, context) = (columns.len(), &self.context);
         let Some(rows) = self.design() else { return Ok(self.root()?.rows.pick_columns(columns)) };
         let (pace, serial) = (Pace::new(count, 4 * count * count), context.serial());

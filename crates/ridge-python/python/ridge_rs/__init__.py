@@ -6,6 +6,7 @@ Import the estimators from here in place of ``sklearn.linear_model``. For data o
 
 from ._bayes import BayesianRidge
 from ._cv import RidgeClassifierCV, RidgeCV
+from ._groups import GroupRidgeCV
 from ._native import __version__
 from ._path import ridge_path
 from ._progress import progress
@@ -16,6 +17,7 @@ from ._summary import Summary
 __all__ = [
     "BayesianRidge",
     "GridEdgeWarning",
+    "GroupRidgeCV",
     "Ridge",
     "RidgeCV",
     "RidgeClassifier",

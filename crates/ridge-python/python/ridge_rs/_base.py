@@ -1,8 +1,8 @@
-"""What all five estimators share: checks, fitted attributes, prediction and statistics."""
+"""What all the estimators share: checks, fitted attributes, prediction and statistics."""
 
 import inspect
 from functools import cache
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,15 +11,30 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils._param_validation import Interval, StrOptions, make_constraint
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from . import _labels, _native
+from . import _labels, _native, _penalty
 from ._inputs import Data, Floats, Matrix, as_array, as_data, as_features, as_list, as_targets
 from ._summary import Summary
 from ._training import Settings, Training
 
 Constraints = dict[str, list[Any]]
 
-EXTRAS = """penalty_factors : array-like of shape (n_features,), default=None
-        Multiplies each feature's penalty. 0 leaves a feature unpenalised.
+SHAPE_CONSTRAINTS: Constraints = {
+    "penalty_matrix": ["array-like", "sparse matrix", None],
+    "prior_mean": ["array-like", Real, None],
+    "bounds": ["array-like", None],
+}
+
+SHAPE = """penalty_matrix : array-like or sparse matrix of shape (n_features, n_features), default=None
+        A in the penalty ``(β - m)ᵀ A (β - m)``: symmetric and semi-definite. None is the identity.
+    prior_mean : float, dict or array-like of shape (n_features,), default=None
+        m, which the coefficients shrink toward. It may also have a row for each target.
+    bounds : tuple or dict, default=None
+        ``(lower, upper)``, each a number, None or one for each feature. Or ``(low, high)`` for
+        each feature, in a list or by column name."""
+
+EXTRAS = """penalty_factors : array-like of shape (n_features,) or dict, default=None
+        Multiplies each feature's penalty. 0 leaves a feature unpenalised. A dict or a Series goes
+        by column name.
     standardize : bool, default=False
         Penalise as if each feature had variance 1. ``coef_`` stays in the data's own units.
     backend : {"faer", "nalgebra", "ndarray"}, default="faer"
@@ -60,6 +75,9 @@ class LinearModel(BaseEstimator):
     standardize: bool
     backend: str
     n_jobs: int | None
+    penalty_matrix: Matrix = None
+    prior_mean: Any = None
+    bounds: Any = None
 
     coef_: Floats
     intercept_: Any
@@ -69,7 +87,7 @@ class LinearModel(BaseEstimator):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        cls.__doc__ = cls.__doc__ and cls.__doc__.replace("{extras}", EXTRAS)
+        cls.__doc__ = cls.__doc__ and cls.__doc__.replace("{extras}", EXTRAS).replace("{shape}", SHAPE)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -89,14 +107,21 @@ class LinearModel(BaseEstimator):
 
     def _settings(self) -> Settings:
         """The arguments of ``_native.Plan`` apart from the penalty."""
-        factors = self.penalty_factors
-        return {
+        settings: Settings = {
             "intercept": self.fit_intercept,
             "standardize": self.standardize,
-            "factors": None if factors is None else as_list(factors),
             "backend": self.backend,
             "jobs": self.n_jobs,
         }
+        if (factors := self.penalty_factors) is not None:
+            settings["factors"] = as_list(_penalty.by_feature(self, "penalty_factors", factors, 1))
+        if self.penalty_matrix is not None:
+            settings["matrix"] = _penalty.matrix(self, self.penalty_matrix)
+        if self.prior_mean is not None:
+            settings["prior"] = _penalty.prior(self, self.prior_mean)
+        if self.bounds is not None:
+            settings["bounds"] = _penalty.bounds(self, self.bounds)
+        return settings
 
     def _features(self, X: Matrix, *, reset: bool) -> Matrix:
         """Converts X, and records or checks its width and its column names."""
@@ -127,6 +152,18 @@ class LinearModel(BaseEstimator):
         for name in ("coef_", "_training"):
             self.__dict__.pop(name, None)
         return self._data(X, y, sample_weight, reset=True)
+
+    def _solve(self, source: Data | bytes, like: Data, X: Matrix = None) -> Self:
+        """Fits rows, or an accumulator of rows such as ``like``."""
+        raise NotImplementedError
+
+    def _add(self, data: Data) -> Self:
+        """Fits the rows so far and ``data``. A batch that is refused changes nothing."""
+        plan = _native.Plan(backend=self.backend, jobs=self.n_jobs)
+        total = plan.accumulate(data)
+        if hasattr(self, "_training"):
+            total = plan.merge(self._training.accumulated(), total)
+        return self._solve(total, data)
 
     def _store(self, coef: Floats, intercept: Floats, like: Data) -> None:
         """Sets the model, in scikit-learn's shapes and dtype for rows such as ``like``."""

@@ -14,16 +14,21 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from . import _native, _search
-from ._base import Classifier, Constraints, LinearModel, Regressor
+from ._base import SHAPE_CONSTRAINTS, Classifier, Constraints, LinearModel, Regressor
 from ._inputs import Data, Floats, Matrix, as_array, as_list
 from ._ridge import Ridge, RidgeClassifier
 from ._training import Settings, Training
 
-_REGRESSION_SCORES = {
+REGRESSION_SCORES = {
     "neg_mean_squared_error": "mse",
     "neg_mean_absolute_error": "mae",
     "r2": "r2",
     "correlation": "correlation",
+}
+_EVIDENCE = {
+    "df_": "df",
+    "prior_variance_": "prior_variances",
+    "noise_variance_": "noise_variances",
 }
 
 
@@ -32,8 +37,9 @@ class _ChosenPenalty(LinearModel):
         **LinearModel._parameter_constraints,
         "alphas": ["array-like", Interval(Real, 0, None, closed="left"), None],
         "scoring": [StrOptions(set(get_scorer_names())), callable, None],
-        "cv": [StrOptions({"gcv", "evidence"}), "cv_object"],
+        "cv": [StrOptions({"loo", "gcv", "evidence"}), "cv_object"],
         "store_cv_results": ["boolean"],
+        **SHAPE_CONSTRAINTS,
     }
     _fold_scoring: ClassVar[str]
     _fixed: ClassVar[type[Ridge | RidgeClassifier]]
@@ -60,14 +66,14 @@ class _ChosenPenalty(LinearModel):
             return "mse"
         if isinstance(self, Classifier):
             return "accuracy" if scoring == "accuracy" and single_label else None
-        return _REGRESSION_SCORES.get(scoring) if isinstance(scoring, str) else None
+        return REGRESSION_SCORES.get(scoring) if isinstance(scoring, str) else None
 
     def _selecting(self, score: str | None) -> Settings:
         """The arguments of ``_native.Plan`` that say how to choose."""
         criterion = self._criterion()
         if self.store_cv_results and criterion != "loo":
             raise ValueError("cv!=None and store_cv_results=True are incompatible")
-        if self.scoring is not None and isinstance(self.cv, str):
+        if self.scoring is not None and criterion in ("gcv", "evidence"):
             raise ValueError(f"cv='{self.cv}' is a score of its own. Leave scoring as None.")
         grid = None if self.alphas is None else as_list(self.alphas)
         for index, alpha in enumerate(grid or ()):
@@ -200,7 +206,7 @@ class _ChosenPenalty(LinearModel):
         scores: Floats = selection["scores"]
         if selection["is_loss"]:
             # Its default for leave-one-out divides Σwe² by the rows, not by Σw.
-            by_rows = self.cv is None and self.scoring is None
+            by_rows = self._criterion() == "loo" and self.scoring is None
             scores = scores * (-selection["mean_weight"] if by_rows else -1.0)
         return scores if self._is_per_target(fit) else scores.mean(axis=0, keepdims=True)
 
@@ -215,6 +221,11 @@ class _ChosenPenalty(LinearModel):
     ) -> Self:
         """Takes the best of ``scores`` (by default Rust's), and refits if Rust took another."""
         grid, per_target = fit.selection["alphas"], self._is_per_target(fit)
+        for name, key in _EVIDENCE.items():
+            self.__dict__.pop(name, None)
+            if fit.groups:
+                figures = fit.groups[key].ravel()
+                setattr(self, name, figures if len(figures) > 1 else figures.item())
         keep = scores is None and self.alphas is None
         scores = self._rust_scores(fit) if scores is None else scores
         chosen = fit.selection["chosen"][: len(scores)] if keep else _search.best(scores)
@@ -236,21 +247,23 @@ class RidgeCV(Regressor, _ChosenPenalty):
     Parameters
     ----------
     alphas : array-like of shape (n_alphas,), default=None
-        The penalties to try. None is 100 or more that span the data's eigenvalues.
+        The penalties to try. None is as many as it takes to hold the best.
     fit_intercept : bool, default=True
         Fit an unpenalised intercept.
     scoring : str or callable, default=None
         Any scikit-learn scorer, or "correlation" for Pearson's r of each target. None is the
         squared error for leave-one-out, and the mean R² for folds.
-    cv : int, splitter, iterable of splits, "gcv" or "evidence", default=None
-        None is leave-one-out, and an integer that many folds of consecutive rows. "gcv" is
-        generalised cross-validation, and "evidence" the Bayesian marginal likelihood.
+    cv : int, splitter, iterable of splits, "loo", "gcv" or "evidence", default=None
+        None or "loo" is leave-one-out, and an integer that many folds of consecutive rows. "gcv"
+        is generalised cross-validation, and "evidence" the Bayesian marginal likelihood. With
+        ``bounds``, five shuffled folds stand in for leave-one-out.
     gcv_mode : {"auto", "svd", "eigen"}, default=None
         Has no effect: the factorisation follows from the data's shape and conditioning.
     store_cv_results : bool, default=False
         Keep each row's leave-one-out result in ``cv_results_``.
     alpha_per_target : bool, default=False
         Choose a penalty for each target.
+    {shape}
     {extras}
 
     Attributes
@@ -263,6 +276,8 @@ class RidgeCV(Regressor, _ChosenPenalty):
         Their scores: the higher the better.
     cv_results_ : ndarray of shape (n_samples, n_alphas) or (n_samples, n_targets, n_alphas)
         Weighted squared errors, or predictions if ``scoring`` is set.
+    df_, prior_variance_, noise_variance_ : float or ndarray of shape (n_targets,)
+        With ``cv="evidence"``: the degrees of freedom, and the variances that it implies.
     coef_, intercept_, n_features_in_, feature_names_in_
         As for :class:`Ridge`.
     """
@@ -286,6 +301,9 @@ class RidgeCV(Regressor, _ChosenPenalty):
         gcv_mode: str | None = None,
         store_cv_results: bool = False,
         alpha_per_target: bool = False,
+        penalty_matrix: Matrix = None,
+        prior_mean: Any = None,
+        bounds: Any = None,
         penalty_factors: ArrayLike | None = None,
         standardize: bool = False,
         backend: str = "faer",
@@ -298,6 +316,9 @@ class RidgeCV(Regressor, _ChosenPenalty):
         self.gcv_mode = gcv_mode
         self.store_cv_results = store_cv_results
         self.alpha_per_target = alpha_per_target
+        self.penalty_matrix = penalty_matrix
+        self.prior_mean = prior_mean
+        self.bounds = bounds
         self.penalty_factors = penalty_factors
         self.standardize = standardize
         self.backend = backend
@@ -314,10 +335,11 @@ class RidgeClassifierCV(Classifier, _ChosenPenalty):
     scoring : str or callable, default=None
         Any scikit-learn scorer. None is the squared error of the ±1 targets for leave-one-out,
         and the mean accuracy for folds.
-    cv : int, splitter, iterable of splits, "gcv" or "evidence", default=None
+    cv : int, splitter, iterable of splits, "loo", "gcv" or "evidence", default=None
         As for :class:`RidgeCV`, but an integer gives stratified folds.
     class_weight : dict or "balanced", default=None
         As for :class:`RidgeClassifier`. The weights count in the score too.
+    {shape}
     {extras}
 
     Attributes
@@ -344,6 +366,9 @@ class RidgeClassifierCV(Classifier, _ChosenPenalty):
         cv: Any = None,
         class_weight: dict[Any, float] | str | None = None,
         store_cv_results: bool = False,
+        penalty_matrix: Matrix = None,
+        prior_mean: Any = None,
+        bounds: Any = None,
         penalty_factors: ArrayLike | None = None,
         standardize: bool = False,
         backend: str = "faer",
@@ -355,6 +380,9 @@ class RidgeClassifierCV(Classifier, _ChosenPenalty):
         self.cv = cv
         self.class_weight = class_weight
         self.store_cv_results = store_cv_results
+        self.penalty_matrix = penalty_matrix
+        self.prior_mean = prior_mean
+        self.bounds = bounds
         self.penalty_factors = penalty_factors
         self.standardize = standardize
         self.backend = backend

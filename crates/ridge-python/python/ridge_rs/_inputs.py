@@ -57,14 +57,16 @@ def as_features(X: Matrix, estimator: object = None) -> Matrix:
     """X as an array of numbers, or as a CSR or CSC matrix."""
     if is_plain(X):
         return X
-    return check_array(
+    x = check_array(
         X,
         accept_sparse=("csr", "csc"),
-        dtype=FLOATS if sparse.issparse(X) else NUMBERS,
+        dtype=NUMBERS,
         ensure_all_finite=False,
         estimator=estimator,
         input_name="X",
     )
+    # Only now is it known whether a frame is sparse, or has its bytes in another order.
+    return x if x.dtype in (FLOATS if sparse.issparse(x) else NUMBERS) else x.astype(np.float64)
 
 
 def as_array(y: Any, estimator: object, *, multi_output: bool = True) -> NDArray[Any]:

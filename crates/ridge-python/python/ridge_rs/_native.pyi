@@ -20,6 +20,7 @@ class Fit:
     iterations: NDArray[np.int32]
     solver: str
     selection: dict[str, Any]
+    groups: dict[str, Any]
 
 @final
 class Plan:
@@ -40,6 +41,10 @@ class Plan:
         score: str = "mse",
         per_target: bool = False,
         predictions: bool = False,
+        matrix: Matrix = None,
+        prior: Floats | None = None,
+        bounds: tuple[list[float], list[float]] | None = None,
+        groups: list[list[int]] | None = None,
     ) -> Plan: ...
     def fit(self, source: Data | bytes) -> Fit: ...
     def path(self, data: Data) -> tuple[Floats, Floats, Floats]: ...

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from . import _native
-from ._base import Classifier, Constraints, LinearModel, Regressor
+from ._base import SHAPE_CONSTRAINTS, Classifier, Constraints, LinearModel, Regressor
 from ._inputs import Data, Matrix, as_list
 from ._training import Settings, Training
 
@@ -32,6 +32,7 @@ class _FixedPenalty(LinearModel):
         "solver": [StrOptions(set(_SOLVERS))],
         "positive": ["boolean"],
         "random_state": ["random_state"],
+        **SHAPE_CONSTRAINTS,
     }
 
     n_iter_: NDArray[np.int32]
@@ -48,6 +49,9 @@ class _FixedPenalty(LinearModel):
         solver: str = "auto",
         positive: bool = False,
         random_state: int | np.random.RandomState | None = None,
+        penalty_matrix: Matrix = None,
+        prior_mean: Any = None,
+        bounds: Any = None,
         penalty_factors: ArrayLike | None = None,
         standardize: bool = False,
         backend: str = "faer",
@@ -61,6 +65,9 @@ class _FixedPenalty(LinearModel):
         self.solver = solver
         self.positive = positive
         self.random_state = random_state
+        self.penalty_matrix = penalty_matrix
+        self.prior_mean = prior_mean
+        self.bounds = bounds
         self.penalty_factors = penalty_factors
         self.standardize = standardize
         self.backend = backend
@@ -69,11 +76,13 @@ class _FixedPenalty(LinearModel):
     def _settings(self) -> Settings:
         settings = super()._settings()
         settings["solver"] = _SOLVERS[self.solver]
-        if self.positive:
+        if self.positive and self.bounds is not None:
+            raise ValueError("positive=True is a lower bound of 0. Put that in bounds instead.")
+        if self.positive or self.bounds is not None:
             if self.solver not in ("auto", "lbfgs"):
                 raise ValueError(
-                    f"solver='{self.solver}' does not support positive fitting. "
-                    "Use solver='auto', or positive=False."
+                    f"solver='{self.solver}' does not support positive fitting or bounds. "
+                    "Use solver='auto'."
                 )
             settings["solver"] = "positive"
         elif self.solver == "lbfgs":
@@ -83,7 +92,6 @@ class _FixedPenalty(LinearModel):
         return settings
 
     def _solve(self, source: Data | bytes, like: Data, X: Matrix = None) -> Self:
-        """Fits rows, or an accumulator of rows such as ``like``."""
         settings, alphas = self._settings(), as_list(self.alpha)
         if len(alphas) not in (1, like.targets):
             raise ValueError(
@@ -120,14 +128,6 @@ class _FixedPenalty(LinearModel):
         data = self._start(X, y, sample_weight)
         return self._solve(data, data, X)
 
-    def _add(self, data: Data) -> Self:
-        """Fits the rows so far and ``data``. A batch that is refused changes nothing."""
-        plan = _native.Plan(**self._settings())
-        total = plan.accumulate(data)
-        if hasattr(self, "_training"):
-            total = plan.merge(self._training.accumulated(), total)
-        return self._solve(total, data)
-
 
 class Ridge(Regressor, _FixedPenalty):
     """Linear regression that minimises ``Σ w (y - b - x·β)² + alpha Σ β²``.
@@ -152,6 +152,7 @@ class Ridge(Regressor, _FixedPenalty):
         Keep every coefficient at 0 or above.
     random_state : int or RandomState, default=None
         Has no effect: no solver is random.
+    {shape}
     {extras}
 
     Attributes
@@ -191,6 +192,7 @@ class RidgeClassifier(Classifier, _FixedPenalty):
         As for :class:`Ridge`.
     class_weight : dict or "balanced", default=None
         Multiplies the weights of each class's rows. "balanced" gives every class the same total.
+    {shape}
     {extras}
 
     Attributes
@@ -219,6 +221,9 @@ class RidgeClassifier(Classifier, _FixedPenalty):
         solver: str = "auto",
         positive: bool = False,
         random_state: int | np.random.RandomState | None = None,
+        penalty_matrix: Matrix = None,
+        prior_mean: Any = None,
+        bounds: Any = None,
         penalty_factors: ArrayLike | None = None,
         standardize: bool = False,
         backend: str = "faer",
@@ -233,6 +238,9 @@ class RidgeClassifier(Classifier, _FixedPenalty):
             solver=solver,
             positive=positive,
             random_state=random_state,
+            penalty_matrix=penalty_matrix,
+            prior_mean=prior_mean,
+            bounds=bounds,
             penalty_factors=penalty_factors,
             standardize=standardize,
             backend=backend,

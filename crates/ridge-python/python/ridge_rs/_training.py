@@ -70,6 +70,8 @@ class Training:
 
     def _plan(self) -> _native.Plan:
         """Repeats the fit at its final α, holding out the same splits if it had any."""
+        if "groups" in self._settings:
+            return _native.Plan(**self._settings)
         alphas = self._model[2].tolist()
         if "splits" in self._settings and len(set(alphas)) == 1:
             return _native.Plan(**self._settings, criterion="kfold", grid=alphas[:1])

@@ -17,7 +17,7 @@ use self::dense::DenseRows;
 use self::sparse::SparseRows;
 use crate::encoding::{Encoding, MAX_DEGREE};
 use crate::error::{Error, Result};
-use crate::names::{Expected, Names};
+use crate::names::Expected;
 use crate::options::{Options, Progress};
 use crate::source::{self, Opened};
 
@@ -87,7 +87,8 @@ impl Training {
                 (Stored::Sparse(rows), encoding, files)
             }
         };
-        let unpenalized = unpenalized(&encoding, &options.unpenalized)?;
+        let mut unpenalized = encoding.select("--unpenalized", &options.unpenalized, true)?;
+        unpenalized.sort_unstable();
         Ok(Training { files, rows, encoding, unpenalized, notices })
     }
 
@@ -186,32 +187,4 @@ fn check(options: &Options) -> Result<()> {
         return refuse("--classify takes one target");
     }
     Ok(())
-}
-
-/// A name is that of a source column, or of one feature such as `x^2`.
-fn unpenalized(encoding: &Encoding, wanted: &[String]) -> Result<Vec<usize>> {
-    if wanted.is_empty() {
-        return Ok(Vec::new());
-    }
-    let (columns, spans): (_, Vec<_>) =
-        encoding.columns().map(|(name, span)| (name.into(), span)).unzip();
-    let (columns, names) = (Names::new(columns), Names::new(encoding.feature_names()));
-    let mut features = Vec::new();
-    for item in wanted {
-        let select =
-            |names: &Names| names.select("--unpenalized", std::slice::from_ref(item), |_| true);
-        match (select(&columns), select(&names)) {
-            (Ok(columns), _) => features.extend(columns.into_iter().flat_map(|j| spans[j].clone())),
-            (_, Ok(single)) => features.extend(single),
-            _ => {
-                let hint = crate::error::suggestion(item, &columns);
-                return Err(Error::Usage(format!(
-                    "--unpenalized: {item:?} is not a feature; {hint}"
-                )));
-            }
-        }
-    }
-    features.sort_unstable();
-    features.dedup();
-    Ok(features)
 }

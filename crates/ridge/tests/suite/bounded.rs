@@ -56,6 +56,31 @@ fn small_problems_match_an_exhaustive_search() {
 }
 
 #[test]
+fn bounds_hold_exactly_beside_a_penalty_matrix_and_a_prior() {
+    let (mut checks, infinity) = (Checks::default(), f64::INFINITY);
+    let bounds = [(-0.3, 0.4), (0.1, infinity), (-infinity, 0.0), (0.0, infinity), (0.25, 0.25)];
+    for case in [(14, 1), (5, 2), (30, 3)]
+        .into_iter()
+        .flat_map(|(n, seed)| Case::random(n, 5, seed).general_variants())
+    {
+        let exact = exhaustive(&Equations::new(&case), 2.0, &bounds);
+        let expected = Expected::given(&case, vec![exact.clone()]);
+        for route in Route::all(&case) {
+            let Some(model) = checks.ok(route.fit(within(&bounds, 2.0)), &route) else { continue };
+            checks.within(expected.error(&model), PROMISE, &route);
+            for ((&found, &exact), &(low, high)) in
+                theta(&model, 0)[1..].iter().zip(&exact[1..]).zip(&bounds)
+            {
+                checks.that(
+                    found == exact || (low < exact && exact < high),
+                    format_args!("{route}: {found}"),
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn larger_fits_satisfy_the_optimality_conditions() {
     let mut checks = Checks::default();
     for (rows, features, alpha) in

@@ -19,7 +19,12 @@ fn check_statistic(
     {
         for case in [(15, 5), (6, 12)]
             .into_iter()
-            .flat_map(|(n, p)| kind.apply(Case::random(n, p, 1)).variants())
+            .map(|(n, p)| kind.apply(Case::random(n, p, 1)))
+            .flat_map(|case| {
+                let is_general = matches!(kind, Plain | ZeroWeights);
+                [case.variants(), if is_general { case.general_variants() } else { Vec::new() }]
+                    .concat()
+            })
         {
             let expected = expected(&case);
             for route in Route::all(&case) {
@@ -199,12 +204,7 @@ fn bias_and_variance_are_exact() {
     let expected = |case: &Case| {
         let (beta, equations) = (truth(case), Equations::new(case));
         let theta = bigs(&[&[f64::from(case.intercept != Intercept::None)], &beta[..]].concat());
-        let pulls: Vec<Big> = equations
-            .shifts(ALPHA)
-            .iter()
-            .zip(&theta)
-            .map(|(shift, theta)| shift * theta)
-            .collect();
+        let pulls = equations.pulls(ALPHA, 0, &theta);
         let (bias, sandwich) =
             (floats(&equations.factor(ALPHA).solve(&pulls)), sandwich(case, ALPHA));
         vec![

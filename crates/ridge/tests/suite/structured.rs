@@ -238,3 +238,29 @@ fn progress_names_the_stage_while_it_lasts() {
     let expected = [0, 1, 2].map(|done| ("cross-validating", done, 3));
     assert_eq!((&onlooker.1.lock().unwrap()[..], onlooker.0.now()), (&expected[..], None));
 }
+
+#[test]
+fn ids_keep_their_route_at_a_tiny_alpha_and_beside_an_unpenalised_category() {
+    let (mut checks, alphas) = (Checks::default(), [1e-8, 1e-6, 1.0]);
+    let users =
+        ids(300).pick_columns(&Vec::from_iter(13..314)).with_column(299, |i, _| f64::from(i == 2));
+    let users =
+        users.map_x(|i, j, x| if j == 0 && i % 50 == 2 && i != 2 { 1.0 } else { x[(i, j)] });
+    let mut fixed = ids(300);
+    fixed.factors[1..13].fill(0.0);
+    // Without one of the full set, the reference is not singular, and it predicts the same.
+    let reduced = fixed.pick_columns(&Vec::from_iter((0..314).filter(|&j| j != 1)));
+    for (case, same, alphas) in [(&users, &users, &alphas[..]), (&fixed, &reduced, &alphas[2..])] {
+        let ridge = Ridge::auto().grid(Grid::alphas(alphas.to_vec())).keep_predictions(true);
+        let ((model, spy), exact) = (fit(case, ridge), QuadEquations::new(same, 3));
+        checks.that(spy.largest("eigen") + spy.largest("svd") == 0, "it took a spectrum");
+        let dense =
+            case.fit(Ridge::new(Penalty::Alpha(model.alphas[0])).solver(ridge::solver::Svd));
+        checks.all(&theta(&model, 0), &theta(&dense.unwrap(), 0), PROMISE, "the least norm");
+        let predictions = model.selection.unwrap().predictions.unwrap();
+        for (row, place) in [(0, 0), (2, 0), (2, alphas.len() - 1)] {
+            let error = predictions[(row, place)] - exact.held_out(alphas[place], row);
+            checks.within(error.abs(), 1e-8, format_args!("row {row} at α = {}", alphas[place]));
+        }
+    }
+}

@@ -7,7 +7,8 @@ use super::{Ldl, Standard};
 use crate::data::{Data, Features, RowSet, Rows, Shift, Sparse};
 use crate::design::Source;
 use crate::error::{Result, within_limit};
-use crate::linalg::vector::{dot, pick};
+use crate::linalg::double::Double;
+use crate::linalg::vector::{pick, simd};
 use crate::linalg::{Context, Mat};
 
 /// The most cells that sparse rows may gain, as their linked columns fill in: 6 GB.
@@ -102,9 +103,21 @@ impl Standard {
             });
         };
         for (target, prior) in prior.iter_rows().enumerate() {
-            let level = dot(&self.origin, prior);
-            let column = y.as_mut_slice().iter_mut().skip(target).step_by(targets);
-            column.enumerate().for_each(|(i, y)| *y -= x.row_dot(i, prior) - level);
+            // Sparse rows are not centred, so x·m and o·m may cancel.
+            let level = Double::dot(&self.origin, prior);
+            simd(
+                #[inline(always)]
+                || {
+                    for (i, y) in
+                        y.as_mut_slice().iter_mut().skip(target).step_by(targets).enumerate()
+                    {
+                        *y = x
+                            .entries(i)
+                            .fold(level.plus(*y), |rest, (j, x)| rest.plus_product(-x, prior[j]))
+                            .value();
+                    }
+                },
+            );
         }
         Ok(())
     }

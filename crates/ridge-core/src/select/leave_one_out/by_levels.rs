@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 
-use crate::score::{Losses, Request, score_inflated};
+use crate::score::{Losses, Request, score_adjusted};
 use crate::solve::Problem;
 
 pub(super) fn losses(problem: &Problem<'_>, request: Request<'_>) -> Result<Losses> {
@@ -22,5 +22,18 @@ pub(super) fn losses(problem: &Problem<'_>, request: Request<'_>) -> Result<Loss
         solutions.extend(paths.iter_mut().flat_map(Iterator::next));
     }
     let source = summary.rows("leave-one-out")?.source;
-    score_inflated(summary, source, &solutions, &inflation, request)
+    // The only row of a level has the residual αaβ/(wz), which as y less the fit would cancel.
+    let (levels, mut own) = (summary.levels()?, vec![None; summary.shape.rows]);
+    for (level, j) in levels.columns.clone().enumerate() {
+        if let Some((row, z)) = levels.only_row(level) {
+            own[row] = Some((j, problem.penalties()[j] / (levels.weights[row] * z)));
+        }
+    }
+    score_adjusted(summary, source, &solutions, request, |row, errors| {
+        let cells = errors.iter_mut().zip(&solutions).zip(alphas.iter().zip(&inflation).cycle());
+        for ((error, solution), (alpha, factors)) in cells {
+            let exact = |(j, share): (usize, f64)| alpha * share * solution.coefficients[j];
+            *error = own[row].map_or(*error, exact) * factors[row];
+        }
+    })
 }

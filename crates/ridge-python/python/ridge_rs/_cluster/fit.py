@@ -74,6 +74,9 @@ def _fit(model: Estimator, partitions: Partitions, classes: Any, has_folds: bool
     counts = by_runs or balances or (by_class and classes is None)
     census = _census(partitions, by_class) if counts else Census()
     batched = clone(model)
+    if partitions.feature_names and all(isinstance(n, str) for n in partitions.feature_names):
+        model.feature_names_in_ = np.array(partitions.feature_names, dtype=object)
+        model.n_features_in_ = len(partitions.feature_names)
     if by_class:
         for one in (model, batched):
             one._expect(list(census.weights) if classes is None else classes)
@@ -126,8 +129,6 @@ def fit(
     except _RowsChangedError:
         with partitions.pinned() as pinned:
             model = _fit(clone(estimator), pinned, classes, has_folds)
-    if partitions.feature_names and all(isinstance(n, str) for n in partitions.feature_names):
-        model.feature_names_in_ = np.array(partitions.feature_names, dtype=object)
     for stale in [name for name in vars(estimator) if name.endswith("_")]:
         delattr(estimator, stale)
     for name, value in vars(model).items():

@@ -1,8 +1,8 @@
 //! Seeded problems.
 
-use ridge::{Intercept, Mat, Penalty, Ridge};
+use ridge::{Intercept, Mat, Penalty, PenaltyMatrix, Ridge};
 
-use super::Kind;
+use super::{Kind, mean_and_scale};
 
 pub const INTERCEPTS: [Intercept; 3] = [Intercept::Free, Intercept::Penalized, Intercept::None];
 
@@ -44,6 +44,9 @@ pub struct Case {
     pub intercept: Intercept,
     pub standardize: bool,
     pub factors: Vec<f64>,
+    pub matrix: Option<Mat>,
+    /// A row for each target.
+    pub prior: Option<Mat>,
 }
 
 impl Case {
@@ -61,6 +64,8 @@ impl Case {
             intercept,
             standardize: false,
             factors,
+            matrix: None,
+            prior: None,
         }
     }
 
@@ -151,6 +156,56 @@ impl Case {
         self.named(format!("column {column} unpenalised"))
     }
 
+    /// Differences of this `order` on all the columns but the first.
+    pub fn smoothed(self, order: usize) -> Case {
+        let p = self.features();
+        let mut rows =
+            Vec::from_iter((1..p).map(|i| Vec::from_iter((0..p).map(|j| f64::from(i == j)))));
+        for _ in 0..order {
+            let gap =
+                |pair: &[Vec<f64>]| pair[1].iter().zip(&pair[0]).map(|(a, b)| a - b).collect();
+            rows = rows.windows(2).map(gap).collect();
+        }
+        let cell =
+            |i, j| f64::from(i + j == 0) + rows.iter().map(|row| row[i] * row[j]).sum::<f64>();
+        Case { matrix: Some(Mat::from_fn(p, p, cell)), ..self }.named(format!("order {order}"))
+    }
+
+    /// A dense penalty matrix of this `rank`, of whole numbers so that it is exactly that.
+    pub fn tied(self, rank: usize) -> Case {
+        let (p, mut random) = (self.features(), self.generator(4));
+        let root = Mat::from_fn(p, rank, |_, _| (8.0 * random.normal()).round());
+        let matrix = Mat::from_fn(p, p, |i, j| dot(root.row(i), root.row(j)) / 64.0);
+        Case { matrix: Some(matrix), ..self }.named(format!("rank {rank}"))
+    }
+
+    /// Prior means of about one standard deviation of y for each of x.
+    pub fn with_prior(self) -> Case {
+        let mut random = self.generator(5);
+        let scale = |column: Vec<f64>| Some(mean_and_scale(&self, &column).1).filter(|&s| s > 0.0);
+        let cell = |t, j| {
+            random.normal() * scale(self.y.column(t)).unwrap_or(1.0)
+                / scale(self.x.column(j)).unwrap_or(1.0)
+        };
+        Case { prior: Some(Mat::from_fn(self.y.cols(), self.features(), cell)), ..self }
+            .named("prior")
+    }
+
+    /// Each intercept mode with a prior, with differences, and with a prior and a singular matrix.
+    pub fn general_variants(&self) -> Vec<Case> {
+        let settings = [
+            self.clone().standardized().with_prior(),
+            self.clone().weighted().smoothed(2),
+            self.clone()
+                .weighted()
+                .standardized()
+                .unequally_penalised()
+                .tied(self.features() - 1)
+                .with_prior(),
+        ];
+        settings.iter().flat_map(Case::in_each_intercept).collect()
+    }
+
     pub fn rounded_to_f32(self) -> Case {
         let round = |value: f64| f64::from(value as f32);
         self.map_x(|i, j, x| round(x[(i, j)])).map_y(|_, y| round(y)).named("f32 values")
@@ -184,7 +239,13 @@ impl Case {
 
     /// `ridge` with this case's objective.
     pub fn configure(&self, ridge: Ridge) -> Ridge {
-        let ridge = ridge.intercept(self.intercept).standardize(self.standardize);
+        let mut ridge = ridge.intercept(self.intercept).standardize(self.standardize);
+        if let Some(matrix) = &self.matrix {
+            ridge = ridge.penalty_matrix(PenaltyMatrix::new(matrix).unwrap());
+        }
+        if let Some(prior) = &self.prior {
+            ridge = ridge.prior_means(prior.clone());
+        }
         match self.factors.iter().all(|&factor| factor == 1.0) {
             true => ridge,
             false => ridge.penalty_factors(self.factors.clone()),

@@ -1,4 +1,4 @@
-//! The objective solved directly: θ = (ZᵀWZ + αA)⁻¹ZᵀWy with Z = [1 X], and a refit for each split.
+//! The objective solved directly: θ = (ZᵀWZ + αA)⁻¹(ZᵀWy + αAm) with Z = [1 X], and a refit for each split.
 
 use ridge::{Intercept, Mat, Split};
 
@@ -20,6 +20,10 @@ pub struct Equations {
     cross: Vec<Vec<Big>>,
     /// The diagonal of A.
     pub penalties: Vec<Big>,
+    /// The rest of A, if it has any.
+    links: Option<Vec<Vec<Big>>>,
+    /// m for each target, with a 0 for the intercept.
+    priors: Vec<Vec<Big>>,
     /// The variance of each column of Z, or 1 for a constant one.
     variances: Vec<Big>,
     free_intercept: bool,
@@ -30,22 +34,38 @@ impl Equations {
         Equations::of_rows(case, &case.counted())
     }
 
-    /// With the scales of `rows` alone.
+    /// With the scales of `rows` alone, unless there is a penalty matrix.
     pub fn of_rows(case: &Case, rows: &[usize]) -> Self {
         let one = f64::from(case.intercept != Intercept::None);
         let z: Vec<_> = case.x.iter_rows().map(|row| bigs(&[&[one], row].concat())).collect();
         let size = case.features() + 1;
-        let variance = |j: usize| variance_of(case, rows, |i| z[i][j].clone());
+        let scaled = if case.matrix.is_some() { &case.counted() } else { rows };
+        let variance = |j: usize| variance_of(case, scaled, |i| z[i][j].clone());
         let variances: Vec<Big> = (0..size).map(|j| variance(j).unwrap_or(big(1.0))).collect();
         let mut penalties =
             bigs(&[&[f64::from(case.intercept != Intercept::Free)], &case.factors[..]].concat());
         if case.standardize {
             penalties.iter_mut().zip(&variances).for_each(|(a, variance)| *a *= variance);
         }
+        let links = case.matrix.as_ref().map(|matrix| {
+            let roots = Vec::from_iter(penalties.iter().map(|a| a.sqrt()));
+            (1..size).for_each(|j| penalties[j] *= big(matrix[(j - 1, j - 1)]));
+            let cell = |i: usize, j: usize| match i * j == 0 || i == j {
+                true => big(0.0),
+                false => &roots[i] * &roots[j] * big(matrix[(i - 1, j - 1)]),
+            };
+            (0..size).map(|i| (0..size).map(|j| cell(i, j)).collect()).collect()
+        });
+        let prior = |t| match &case.prior {
+            Some(prior) => bigs(&[&[0.0], prior.row(t)].concat()),
+            None => vec![big(0.0); size],
+        };
+        let priors = (0..case.y.cols()).map(prior).collect();
         let gram = (0..size).map(|i| vec![big(0.0); i + 1]).collect();
         let cross = vec![vec![big(0.0); size]; case.y.cols()];
         let free_intercept = case.intercept == Intercept::Free;
-        let mut equations = Equations { z, gram, cross, penalties, variances, free_intercept };
+        let mut equations =
+            Equations { z, gram, cross, penalties, links, priors, variances, free_intercept };
         rows.iter().for_each(|&i| equations.add(case, i, case.weights[i]));
         equations
     }
@@ -78,14 +98,32 @@ impl Equations {
 
     /// The cells of ZᵀWZ + αA.
     fn system(&self, alpha: f64) -> impl Fn(usize, usize) -> Big {
-        let shifts = self.shifts(alpha);
-        move |i, j| {
-            if i == j {
-                &self.gram[i][i] + &shifts[i]
-            } else {
-                self.gram[i.max(j)][i.min(j)].clone()
-            }
+        let penalty = self.penalty(alpha);
+        move |i, j| &self.gram[i.max(j)][i.min(j)] + penalty(i, j)
+    }
+
+    /// The cells of αA.
+    fn penalty(&self, alpha: f64) -> impl Fn(usize, usize) -> Big {
+        let (shifts, alpha) = (self.shifts(alpha), big(alpha.max(VANISHING_ALPHA)));
+        move |i, j| match &self.links {
+            _ if i == j => shifts[i].clone(),
+            Some(links) => &alpha * &links[i][j],
+            None => big(0.0),
         }
+    }
+
+    /// αA(θ − m) for a target.
+    pub fn pulls(&self, alpha: f64, target: usize, theta: &[Big]) -> Vec<Big> {
+        let (penalty, prior) = (self.penalty(alpha), &self.priors[target]);
+        let tied = |i: usize| if self.links.is_some() { 0..theta.len() } else { i..i + 1 };
+        let pull = |i| big_sum(tied(i).map(|j| penalty(i, j) * (&theta[j] - &prior[j])));
+        (0..theta.len()).map(pull).collect()
+    }
+
+    /// ZᵀWy + αAm.
+    fn right_side(&self, alpha: f64, target: usize) -> Vec<Big> {
+        let pulls = self.pulls(alpha, target, &vec![big(0.0); self.gram.len()]);
+        self.cross[target].iter().zip(pulls).map(|(cross, pull)| cross - pull).collect()
     }
 
     pub fn factor(&self, alpha: f64) -> Factored {
@@ -113,27 +151,27 @@ impl Equations {
         let (cell, size) = (self.system(alpha), held.len());
         let mut theta: Vec<Big> = held.iter().map(|value| big(value.unwrap_or(0.0))).collect();
         let free: Vec<usize> = (0..size).filter(|&j| held[j].is_none()).collect();
-        let rest =
-            |&i: &usize| &self.cross[0][i] - big_sum((0..size).map(|j| cell(i, j) * &theta[j]));
+        let side = self.right_side(alpha, 0);
+        let rest = |&i: &usize| &side[i] - big_sum((0..size).map(|j| cell(i, j) * &theta[j]));
         let right: Vec<Big> = free.iter().map(rest).collect();
         let values = Factored::new(free.len(), |i, j| cell(free[i], free[j])).solve(&right);
         free.iter().zip(values).for_each(|(&j, value)| theta[j] = value);
         theta
     }
 
-    /// The objective of the first target, less yᵀWy.
+    /// The objective of the first target, less a constant.
     pub fn cost(&self, alpha: f64, theta: &[Big]) -> Big {
         let (cell, size) = (self.system(alpha), theta.len());
-        let image = |i: usize| {
-            big_sum((0..size).map(|j| cell(i, j) * &theta[j])) - big(2.0) * &self.cross[0][i]
-        };
+        let side = self.right_side(alpha, 0);
+        let image =
+            |i: usize| big_sum((0..size).map(|j| cell(i, j) * &theta[j])) - big(2.0) * &side[i];
         big_dot(theta, &(0..size).map(image).collect::<Vec<_>>())
     }
 
     /// θ for each target.
     pub fn solve(&self, alpha: f64) -> Vec<Vec<Big>> {
         let factored = self.factor(alpha);
-        self.cross.iter().map(|cross| factored.solve(cross)).collect()
+        (0..self.cross.len()).map(|t| factored.solve(&self.right_side(alpha, t))).collect()
     }
 
     /// The diagonal of the hat matrix, with 0 for rows of weight 0.

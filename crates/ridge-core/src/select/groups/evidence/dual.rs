@@ -6,10 +6,10 @@
 //! c = yᵀa          uₖ = Kₖa/αₖ          qₖ = aᵀuₖ          dfₖ = tr(V⁻¹Kₖ)/αₖ
 //! ```
 
-use super::unpenalised::orthonormalise;
 use super::{CURVATURE_TARGETS, Grouping, Likelihood, Point, RELIABLE, Unpenalised};
 use crate::design::Wide;
 use crate::error::Result;
+use crate::linalg::low_rank::orthonormalise;
 use crate::linalg::svd::without;
 use crate::linalg::triangular::Factor;
 use crate::linalg::vector::{add_scaled, dot, simd, times};

@@ -86,7 +86,7 @@ impl<'a> Evidence<'a> {
                 form => Box::new(Primal::new(&unpenalised, grouping, form == Marginal::Eliminated)),
             };
             let is_last = place + 1 == forms.len();
-            if is_last || likelihood.at(&summary.context, &start, &[])?.is_some() {
+            if is_last || likelihood.at(&summary.context, &start, &[0])?.is_some() {
                 return Ok(Evidence { problem, likelihood, spans, start, freedom, flat });
             }
         }

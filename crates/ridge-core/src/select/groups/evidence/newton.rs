@@ -14,6 +14,8 @@ const MAX_HALVINGS: usize = 12;
 /// A step leaves at least this share of a variance, unless the group is nearly gone anyway.
 const LEAST_SHARE: f64 = 0.05;
 const NEARLY_GONE: f64 = 0.5;
+/// And it multiplies a variance by at most this, or more if that leaves the group's df below this.
+const GROWTH: f64 = 300.0;
 
 pub(super) struct Newton<'a> {
     pub likelihood: &'a dyn Likelihood,
@@ -112,7 +114,8 @@ impl Newton<'_> {
         let bounds = |k: usize| {
             let [low, high] =
                 [f64::MAX, 0.0].map(|end| alphas[k] / self.spans[k].clamp(end, self.rows) - 1.0);
-            (if point.df[k] < NEARLY_GONE { low } else { low.max(LEAST_SHARE - 1.0) }, high)
+            let low = if point.df[k] < NEARLY_GONE { low } else { low.max(LEAST_SHARE - 1.0) };
+            (low, high.min(GROWTH / point.df[k].min(1.0)))
         };
         let bounds = Vec::from_iter((0..groups).map(bounds));
         let (mut step, mut slopes) = (vec![0.0; groups], gradient.to_vec());

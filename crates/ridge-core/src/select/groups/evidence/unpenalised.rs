@@ -1,12 +1,8 @@
 //! The directions with a flat prior. Dependent ones would make the likelihood's matrix singular.
 
 use crate::error::Result;
-use crate::linalg::Mat;
-use crate::linalg::vector::{add_scaled, dot, norm, scale};
+use crate::linalg::low_rank::orthonormalise;
 use crate::objective::{Intercept, Objective};
-
-/// A row is dependent when this share of its norm is all that the earlier ones leave.
-const DEPENDENT: f64 = 1e-10;
 
 pub(super) struct Unpenalised<'a> {
     /// The same fit, where dependent columns have a penalty that leaves them out. If such columns
@@ -40,23 +36,4 @@ impl<'a> Unpenalised<'a> {
     pub fn rank(&self) -> usize {
         self.kept.len() + usize::from(self.objective.intercept == Intercept::Free)
     }
-}
-
-/// The rows that do not depend on earlier ones, and an orthonormal basis of them, by Gram–Schmidt.
-pub(super) fn orthonormalise(rows: &Mat) -> (Vec<usize>, Mat) {
-    let (mut places, mut basis) = (Vec::new(), Mat::zeros(0, rows.cols()));
-    for (place, row) in rows.iter_rows().enumerate() {
-        let mut rest = row.to_vec();
-        for unit in basis.iter_rows().chain(basis.iter_rows()) {
-            let along = dot(&rest, unit);
-            add_scaled(&mut rest, -along, unit);
-        }
-        let size = norm(&rest);
-        if size > DEPENDENT * norm(row) {
-            scale(&mut rest, size.recip());
-            basis.push_row(&rest);
-            places.push(place);
-        }
-    }
-    (places, basis)
 }
