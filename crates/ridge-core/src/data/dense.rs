@@ -129,6 +129,15 @@ impl<'a> Dense<'a> {
         Dense { start, cols: range.len(), ..self }
     }
 
+    pub(crate) fn row_range(self, range: Range<usize>) -> Self {
+        self.transposed().columns(range).transposed()
+    }
+
+    fn transposed(self) -> Self {
+        let Dense { rows, cols, row_stride, col_stride, .. } = self;
+        Dense { rows: cols, cols: rows, row_stride: col_stride, col_stride: row_stride, ..self }
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows

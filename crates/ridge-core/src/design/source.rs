@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Indicators, Panel, Picks};
 use crate::cause::Missing;
-use crate::data::{Collected, Data, Features, Rows};
+use crate::data::{Collected, Data, Features, Refeatured, Rows};
 use crate::error::{Error, Result, same_size};
 use crate::linalg::{Mat, Threads};
 
@@ -75,6 +75,19 @@ impl<'a> Source<'a> {
                 .into_iter()
                 .all(|rows| self.sample((rows, self.features())).is_some_and(is_thin));
         suits.then(|| Source::new(Collected::new(&*self.rows, true)?)).transpose()
+    }
+
+    /// These rows in memory with other features: a row of `x` for each that counts.
+    pub fn with_features(&self, x: &Mat) -> Result<Self> {
+        let mut all = Mat::zeros(self.all_rows(), x.cols());
+        self.in_memory(|panel| {
+            (0..panel.len).for_each(|i| all.row_mut(panel.row(i)).copy_from_slice(x.row(i)))
+        });
+        Source::with(
+            Arc::new(Refeatured { rows: self.rows.clone(), x: all }),
+            self.subset.clone(),
+            None,
+        )
     }
 
     /// Those of these rows that `subset` keeps.

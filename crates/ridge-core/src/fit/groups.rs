@@ -7,10 +7,11 @@ use crate::objective::Case;
 use crate::plan::Purpose;
 use crate::score::Score;
 use crate::select::{
-    self, Choice, Criterion, Evidence, GroupPenalties, Grouping, Validation, minimise_held_out,
+    self, Choice, Compressed, Criterion, Evidence, GroupPenalties, Grouping, Validation,
+    minimise_held_out,
 };
 use crate::solve::{Problem, Solution, Solver};
-use crate::summary::Shape;
+use crate::summary::{Shape, Summary};
 
 /// Learning a penalty flatters held-out error about as much as fitting a coefficient flatters
 /// training error: by 2/rows. With fewer rows than this for each group, that may pass 1%.
@@ -111,6 +112,20 @@ impl Settings {
         validation: Option<&Validation<'_>>,
     ) -> Result<Mat> {
         let _stage = self.context.threads.stage("learning penalties", 0);
+        if self.solver.is_plain_ridge()
+            && let Some(Compressed { source, form, grouping }) =
+                Compressed::new(&problem.objective, grouping)?
+        {
+            let settings = Settings { form, ..self.clone() };
+            let validation = match criterion {
+                Criterion::KFold(folds) => Some(settings.validation(&source, folds)?),
+                _ => None,
+            };
+            let summary =
+                Summary::scan(&self.context, source.clone(), Shape::of(&source).gram_depth())?;
+            let problem = Problem::new(settings.form.on(summary), Purpose::Analysis);
+            return settings.search(&problem, &grouping, criterion, validation.as_ref());
+        }
         let trial = |alphas: &[f64]| {
             let settings = Settings { form: grouping.apply(&self.form, alphas), ..self.clone() };
             let objective = settings.form.on(problem.objective.summary.clone());

@@ -42,7 +42,7 @@ impl Settings {
     }
 
     fn given(&self, all: &Summary<'_>) -> Result<Settings> {
-        let standard = Standard::new(&self.context, &self.form, &all.moments)?;
+        let (standard, fixed) = Standard::new(&self.context, &self.form, &all.moments)?;
         let solver = &self.solver;
         if standard.moves_coefficients() && !solver.is_plain_ridge() && solver.bounded().is_none() {
             return Err(Error::Conflict {
@@ -52,7 +52,7 @@ impl Settings {
                          return true from its is_plain_ridge",
             });
         }
-        let form = Form { standard: Some(Arc::new(standard)), ..self.form.clone() };
+        let form = Form { standard: Some(Arc::new(standard)), fixed, ..self.form.clone() };
         Ok(Settings { form, ..self.clone() })
     }
 

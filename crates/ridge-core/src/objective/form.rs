@@ -20,6 +20,8 @@ pub(crate) struct Form {
     pub prior: Option<Mat>,
     /// Set once the rows are in standard form, which a matrix or a prior calls for.
     pub standard: Option<Arc<Standard>>,
+    /// The diagonal of A where it does not depend on the rows, as with a matrix: every fold shares it.
+    pub fixed: Option<Vec<f64>>,
     /// Each column's α, once those of the groups are known.
     pub learned: Option<Vec<f64>>,
 }
@@ -63,8 +65,7 @@ impl Form {
     /// The objective on the rows of `summary`. The form must have been checked.
     pub fn on<'a>(&self, summary: impl Into<Arc<Summary<'a>>>) -> Objective<'a> {
         let (summary, standard) = (summary.into(), self.standard.clone());
-        let fixed = standard.as_ref().and_then(|standard| standard.penalties.clone());
-        let mut penalties = fixed.unwrap_or_else(|| self.scales(&summary.moments));
+        let mut penalties = self.fixed.clone().unwrap_or_else(|| self.scales(&summary.moments));
         if let Some(learned) = &self.learned {
             penalties = times(&penalties, learned);
         }

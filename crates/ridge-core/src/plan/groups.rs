@@ -41,6 +41,11 @@ impl Shape {
 }
 
 impl Job {
+    /// Whether the search for the greatest evidence begins from several places.
+    pub fn tries_more_starts(&self) -> bool {
+        self.shape.side() <= 200 && self.shape.rows <= 10 * self.shape.features
+    }
+
     /// The gain in −2 ln L that is not worth a further step.
     pub fn likelihood_tolerance(&self, per_target: bool) -> f64 {
         match (self.is_small(), per_target) {

@@ -18,7 +18,7 @@ pub(crate) use curve::Curve;
 pub use folds::{Folds, Split};
 pub use grid::Grid;
 pub use groups::GroupPenalties;
-pub(crate) use groups::{Evidence, Grouping, minimise_held_out};
+pub(crate) use groups::{Compressed, Evidence, Grouping, minimise_held_out};
 pub(crate) use kfold::Validation;
 pub(crate) use leave_one_out::{leave_one_out, leave_one_out_part};
 pub use penalty::Penalty;

@@ -87,7 +87,9 @@ class LinearModel(BaseEstimator):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        cls.__doc__ = cls.__doc__ and cls.__doc__.replace("{extras}", EXTRAS).replace("{shape}", SHAPE)
+        cls.__doc__ = cls.__doc__ and cls.__doc__.replace("{extras}", EXTRAS).replace(
+            "{shape}", SHAPE
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -197,6 +197,20 @@ fn held_out_criteria_reach_the_least_error_of_refits() {
     }
 }
 
+#[test]
+fn a_search_on_compressed_wide_groups_ends_at_a_minimum_of_the_whole() {
+    let bands = [0..3, 3..150, 150..300];
+    let case = banded(30, &bands, &[1.0, 0.2, 0.05], 3).weighted().unpenalised(0);
+    let error = |alphas: &[f64]| {
+        let model = scaled(&case, &bands, alphas).fit(Ridge::auto().grid(Grid::alphas([1.0])));
+        model.unwrap().selection.unwrap().mse[(0, 0)].ln()
+    };
+    let model =
+        case.fit(Ridge::select(Criterion::LeaveOneOut).penalty_groups(bands.clone())).unwrap();
+    let found = learned(&model, 0);
+    Checks::default().within(error(found) - direct_search(found, 0.1, error), 1e-4, "the error");
+}
+
 /// Each target follows one band.
 fn by_target(rows: usize, bands: &[Range<usize>], targets: usize) -> Case {
     let (case, mut random) = (Case::random(rows, bands[bands.len() - 1].end, 7), Random::new(8));

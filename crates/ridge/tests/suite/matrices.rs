@@ -145,6 +145,17 @@ fn long_runs_of_differences_keep_the_promise() {
 }
 
 #[test]
+fn large_rows_that_are_converted_in_parts_give_the_fit_of_their_summary() {
+    let case = Case::random(90_000, 50, 1).weighted().smoothed(2).with_prior();
+    let ridge = case.ridge(1e6);
+    let summed = ridge.analyze_accumulated(&case.accumulators(&ridge, 50_000).unwrap()).unwrap();
+    for layout in [Layout::RowMajor, Layout::ColumnMajor] {
+        let model = layout.with(&case, |rows| ridge.fit_rows(rows)).unwrap();
+        Checks::default().all(&theta(&model, 0), &theta(summed.model(), 0), PROMISE, "in parts");
+    }
+}
+
+#[test]
 fn a_large_dense_matrix_satisfies_the_normal_equations() {
     let (mut checks, p) = (Checks::default(), 280);
     for rank in [2 * p, p - 30] {

@@ -5,6 +5,7 @@
 
 use std::collections::BinaryHeap;
 
+use super::dissection;
 use crate::cause::Flaw;
 use crate::data::Sparse;
 use crate::error::{Error, Result, within_limit};
@@ -117,8 +118,12 @@ struct Row {
     is_open: bool,
 }
 
+/// A column's weight, in powers of 1,000 from the median, and then its round of dissection.
+type Rank = (i32, usize);
+
 struct Elimination<'a> {
     rows: Vec<Row>,
+    ranks: Vec<Rank>,
     weights: &'a [f64],
     diagonal: Vec<f64>,
     /// A Rayleigh quotient up to the first of these is 0, and one under minus the second an error.
@@ -138,9 +143,16 @@ impl<'a> Elimination<'a> {
             let sketch = [(); 8].map(|()| (random.f64() - 0.5) * (1.5 * diagonal[i]).sqrt());
             Row { diagonal: exactly(diagonal[i]), is_open: !others.is_empty(), others, sketch }
         };
-        let rows = (0..matrix.size()).map(row).collect();
+        let rows = Vec::from_iter((0..matrix.size()).map(row));
+        let rounds = dissection::rounds(rows.len(), |j| rows[j].others.iter().map(|cell| cell.0));
+        let mut linked =
+            Vec::from_iter((0..rows.len()).filter(|&j| rows[j].is_open).map(|j| weights[j]));
+        linked.sort_unstable_by(f64::total_cmp);
+        let median = linked.get(linked.len() / 2).unwrap_or(&1.0);
+        let size = |weight: &f64| ((weight / median).log10() / 3.0) as i32;
+        let ranks = weights.iter().map(size).zip(rounds).collect();
         let zero = if matrix.is_exact() { 1e-28 } else { 1e-14 };
-        Elimination { rows, weights, diagonal, zero, noise: matrix.noise() }
+        Elimination { rows, ranks, weights, diagonal, zero, noise: matrix.noise() }
     }
 
     fn open(&self) -> Vec<usize> {
@@ -151,11 +163,11 @@ impl<'a> Elimination<'a> {
         self.rows.iter().map(|row| row.others.len()).sum()
     }
 
-    /// Large pivots keep U small, and short rows keep it sparse. `None` for a null direction.
-    fn priority(&self, j: usize) -> Option<u64> {
-        let Row { diagonal, others, sketch, is_open } = &self.rows[j];
-        let priority = diagonal.high * self.weights[j] / (1.0 + others.len() as f64).powi(2);
-        (*is_open && diagonal.high > self.zero * dot(sketch, sketch)).then(|| priority.to_bits())
+    /// Large pivots keep U small. `None` for a null direction.
+    fn priority(&self, j: usize) -> Option<(Rank, u64)> {
+        let Row { diagonal, sketch, is_open, .. } = &self.rows[j];
+        let priority = (self.ranks[j], (diagonal.high * self.weights[j]).to_bits());
+        (*is_open && diagonal.high > self.zero * dot(sketch, sketch)).then_some(priority)
     }
 
     fn by_cholesky(&self, context: &Context) -> Option<Vec<Step>> {

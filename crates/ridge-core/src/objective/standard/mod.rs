@@ -9,6 +9,7 @@
 //! U is the identity on columns that A ties to no other, and those are not moved to the origin.
 //! Residuals and leverages are the same in both forms, so every route and criterion applies.
 
+mod dissection;
 mod ldl;
 mod rows;
 
@@ -24,8 +25,6 @@ pub(crate) struct Standard {
     /// The means and variances of the data as it was given.
     pub given: Moments,
     pub means: Vec<f64>,
-    /// The diagonal of D, if there is a matrix. Every fold shares it.
-    pub penalties: Option<Vec<f64>>,
     /// m, as a row for each target.
     prior: Option<Mat>,
     ldl: Option<Ldl>,
@@ -36,8 +35,13 @@ pub(crate) struct Standard {
 }
 
 impl Standard {
-    /// `given` are the moments of all the rows. The form must have been checked.
-    pub fn new(context: &Context, form: &Form, given: &Moments) -> Result<Standard> {
+    /// `given` are the moments of all the rows. The form must have been checked. With a matrix,
+    /// this also returns the diagonal of D.
+    pub fn new(
+        context: &Context,
+        form: &Form,
+        given: &Moments,
+    ) -> Result<(Standard, Option<Vec<f64>>)> {
         let (p, squares, centre) = (given.features, given.squares.clone(), given.centre.clone());
         let given = Moments { centre, squares, products: Products::None, ..*given };
         let (means, variances) =
@@ -63,7 +67,7 @@ impl Standard {
             Mat::from_rows(p, (0..given.targets()).map(|target| prior.row(target % prior.rows())))
         };
         let prior = form.prior.as_ref().map(each);
-        Ok(Standard { prior, given, means, penalties, ldl, origin, noise })
+        Ok((Standard { prior, given, means, ldl, origin, noise }, penalties))
     }
 
     /// The columns that change.

@@ -1,4 +1,4 @@
-//! Rows in standard form. Those in memory are converted once, and a stream in every pass.
+//! Rows in standard form. They are converted once, unless they are a stream, or dense, tall and large.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,6 +13,8 @@ use crate::linalg::{Context, Mat};
 
 /// The most cells that sparse rows may gain, as their linked columns fill in: 6 GB.
 const MAX_CELLS: usize = 1 << 29;
+/// Dense rows are converted this many cells at a time, or all at once up to eight times as many.
+const BATCH_CELLS: usize = 1 << 19;
 const PANEL_CELLS: usize = 1 << 16;
 
 struct Converted<'a> {
@@ -37,7 +39,15 @@ impl Standard {
             return Ok(source);
         }
         let rows = source.into_rows();
-        let whole = rows.whole().map(|data| self.batch(context, &data)).transpose()?;
+        let is_kept = |data: &Data<'_>| {
+            let (n, p) = (data.rows(), data.features());
+            self.ldl.is_none()
+                || matches!(data.x, Features::Sparse(_))
+                || n <= p
+                || n * p <= 8 * BATCH_CELLS
+        };
+        let whole =
+            rows.whole().filter(is_kept).map(|data| self.batch(context, &data)).transpose()?;
         Source::new(Converted { rows, standard: self.clone(), context: context.clone(), whole })
     }
 
@@ -179,7 +189,9 @@ impl Rows for Converted<'_> {
             Some(data) => visit(&data),
             None => self.rows.replay(&mut |data| {
                 data.check_columns(self)?;
-                visit(&self.standard.batch(&self.context, data)?.beside(data.borrowed())?)
+                data.parts((BATCH_CELLS / data.features()).max(1024)).try_for_each(|part| {
+                    visit(&self.standard.batch(&self.context, &part)?.beside(part)?)
+                })
             }),
         }
     }

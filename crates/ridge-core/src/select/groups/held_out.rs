@@ -13,7 +13,7 @@ use crate::select::Curve;
 use crate::solve::Problem;
 
 /// The least step, in ln α.
-const RESOLUTION: f64 = LN_10 / 64.0;
+const RESOLUTION: f64 = LN_10 / 32.0;
 /// A move must lower the error by this share, and a sweep by the other for there to be another.
 const GAIN: (f64, f64) = (1e-9, 1e-6);
 const MAX_SWEEPS: usize = 40;

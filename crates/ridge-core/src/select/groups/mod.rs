@@ -1,9 +1,11 @@
 //! A penalty for each group of columns: Σₖ αₖ βᵀAₖβ, where Aₖ is the group's part of A.
 
+mod compress;
 mod evidence;
 mod grouping;
 mod held_out;
 
+pub(crate) use self::compress::Compressed;
 pub(crate) use self::evidence::Evidence;
 pub(crate) use self::grouping::Grouping;
 pub(crate) use self::held_out::minimise_held_out;

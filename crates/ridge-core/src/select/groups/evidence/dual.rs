@@ -20,6 +20,8 @@ pub(super) struct Dual {
     kernels: Vec<Mat>,
     /// A row for each.
     targets: Mat,
+    /// The unpenalised directions, as orthonormal rows.
+    basis: Mat,
 }
 
 impl Dual {
@@ -67,7 +69,7 @@ impl Dual {
                 })
             };
             let kernels = (0..grouping.count).map(kernel).collect::<Result<_>>()?;
-            Ok(Dual { kernels, targets: without(context, targets, &basis) })
+            Ok(Dual { kernels, targets: without(context, targets, &basis), basis })
         })
     }
 }
@@ -78,6 +80,11 @@ impl Likelihood for Dual {
         let mut sum = Mat::zeros(n, n);
         for (kernel, alpha) in self.kernels.iter().zip(alphas) {
             add_scaled(sum.as_mut_slice(), alpha.recip(), kernel.as_slice());
+        }
+        // Lifting the null directions to the mean eigenvalue keeps the kernels' rounding out of V⁻¹.
+        let lift = (0..n).map(|i| sum[(i, i)]).sum::<f64>() / n as f64;
+        for null in self.basis.iter_rows() {
+            (0..n).for_each(|i| add_scaled(sum.row_mut(i), lift * null[i], null));
         }
         let factor = Factor::cholesky(context, &sum, &vec![1.0; n]);
         let Some(factor) = factor.filter(|factor| f64::EPSILON * factor.condition <= RELIABLE)
@@ -108,7 +115,7 @@ impl Likelihood for Dual {
             context.product(context.product(u.view(), inverse.view()).view(), u.view().t())
         };
         Ok(Some(Point {
-            log_determinant: factor.log_determinant(),
+            log_determinant: factor.log_determinant() - self.basis.rows() as f64 * lift.ln_1p(),
             error: f64::EPSILON * factor.condition,
             df,
             costs: y.iter_rows().zip(duals.iter_rows()).map(|(y, a)| dot(y, a)).collect(),

@@ -98,6 +98,35 @@ impl<'a> Evidence<'a> {
         Newton { likelihood, spans: &self.spans, rows, freedom: self.freedom, tolerance }
     }
 
+    /// The likelihood can have several peaks where rows are few, and there more starts are cheap.
+    fn climb(
+        &self,
+        newton: &Newton<'_>,
+        context: &Context,
+        targets: &[usize],
+    ) -> Result<(Vec<f64>, Point)> {
+        let (mut best, rows) =
+            (newton.run(context, &self.start, targets)?, self.problem.shape().rows);
+        for factor in [0.01, 100.0].into_iter().filter(|_| self.problem.job.tries_more_starts()) {
+            let start = self
+                .start
+                .iter()
+                .zip(&self.spans)
+                .map(|(alpha, span)| span.clamp(alpha * factor, rows));
+            match newton.run(context, &Vec::from_iter(start), targets) {
+                Ok(other)
+                    if other.1.mean_deviance(self.freedom)
+                        < best.1.mean_deviance(self.freedom) - 1e-4 =>
+                {
+                    best = other
+                }
+                Err(error) if !error.is_failure_of_route() => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(best)
+    }
+
     /// The best penalties: one set for all the targets, or one for each if `per_target`.
     pub fn maximise(&self, per_target: bool) -> Result<GroupPenalties> {
         let (shape, context) = (self.problem.shape(), &self.problem.summary().context);
@@ -109,13 +138,13 @@ impl<'a> Evidence<'a> {
                 if shape.learns_side_by_side() { context.serial() } else { context.clone() };
             let flops = if shape.learns_side_by_side() { usize::MAX } else { 0 };
             let one = |&target: &usize| {
-                newton.run(&inner, &self.start, &[target]).inspect(|_| stage.advance(1))
+                self.climb(&newton, &inner, &[target]).inspect(|_| stage.advance(1))
             };
             context.threads.map(targets, flops, one)
         };
         if !per_target || shape.targets == 1 {
             let _stage = context.threads.stage("learning penalties", 0);
-            let (alphas, point) = newton.run(context, &self.start, &all)?;
+            let (alphas, point) = self.climb(&newton, context, &all)?;
             found.offer(&alphas, &point, &all);
         } else if shape.targets <= SHARED_SETS || shape.learns_each_target() {
             for (target, (alphas, point)) in each(&all)?.into_iter().enumerate() {
@@ -123,7 +152,7 @@ impl<'a> Evidence<'a> {
             }
         } else {
             // Each new set is the best for the target that seems to have the most to gain.
-            let mut sets = vec![newton.run(context, &self.start, &all)?.0];
+            let mut sets = vec![self.climb(&newton, context, &all)?.0];
             let mut waiting = all.clone();
             for _ in 0..SHARED_SETS / 2 {
                 for alphas in &sets {
@@ -196,6 +225,11 @@ impl<'a> Found<'a> {
 }
 
 impl Point {
+    fn mean_deviance(&self, freedom: f64) -> f64 {
+        let targets = self.costs.len();
+        (0..targets).map(|i| self.deviance(i, freedom)).sum::<f64>() / targets as f64
+    }
+
     /// −2 ln L for the target at place `i`.
     fn deviance(&self, i: usize, freedom: f64) -> f64 {
         freedom * self.costs[i].max(f64::MIN_POSITIVE).ln() + self.log_determinant
