@@ -97,6 +97,7 @@ pub struct Statistics {
     model: Model,
     figures: [(&'static str, Option<Vec<f64>>); 6],
     accuracy: Option<f64>,
+    is_nested: bool,
     intervals: Option<Vec<u8>>,
 }
 
@@ -125,6 +126,7 @@ impl Statistics {
                 ("held_out_r2", held_out(Score::R2)),
             ],
             accuracy: losses.as_ref().map(|losses| losses.score(Score::Accuracy, 0)),
+            is_nested: analysis.is_nested(),
             intervals: optional(analysis.intervals())?.as_ref().map(to_bytes).transpose()?,
             model: analysis.into_model(),
         })
@@ -138,6 +140,7 @@ impl Statistics {
         }
         out.set_item("coef", array(py, model.coefficients)?)?;
         out.set_item("intercept", model.intercepts.into_pyarray(py))?;
+        out.set_item("nested", self.is_nested)?;
         out.set_item("rows", model.rows)?;
         out.set_item("accuracy", self.accuracy)?;
         out.set_item("intervals", self.intervals)?;

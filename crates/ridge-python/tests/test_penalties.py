@@ -65,6 +65,8 @@ def test_a_series_goes_by_name():
     assert_same(named.fit(frame, y), plain.fit(X, y))
     with pytest.raises(ValueError, match="'z', which is not a column"):
         Ridge(prior_mean={"z": 1}).fit(frame, y)
+    with pytest.raises(ValueError, match="'h' is a column of only one"):
+        Ridge(penalty_matrix=pd.DataFrame(matrix, columns=list("abcdefgz"))).fit(frame, y)
 
 
 def deviance(X, y, variances):
@@ -89,6 +91,7 @@ def test_groups_maximise_the_evidence():
     batched = GroupRidgeCV(LABELS).partial_fit(X[:20], y[:20]).partial_fit(X[20:], y[20:])
     assert_same(batched, model, "group_alphas_", tolerance=1e-6)
     assert_close(pickle.loads(pickle.dumps(model)).summary().df[0], model.group_df_.sum())
+    assert "group     tv  alpha" in repr(model.summary())
 
     single = RidgeCV(cv="evidence").fit(X, y)
     assert_close(single.noise_variance_, deviance(X, y, 1 / single.alpha_)[1])
@@ -125,3 +128,12 @@ def test_each_target_can_have_its_own_set(cv):
 def test_refusals(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(*regression(30, 8)[:2])
+
+
+def test_bounds_for_two_features_are_never_guessed():
+    X, y = regression(30, 2)[0], np.zeros(30)
+    for bounds in ([1, 3], [2, 4]), [(1, 2), (3, 4)]:
+        assert Ridge(1e9, bounds=bounds).fit(X, y).coef_.tolist() == [1, 3]
+    for bounds in [[1, 2], [3, 4]], ((1, 2), (3, 4)), np.array([[1, 2], [3, 4]]):
+        with pytest.raises(ValueError, match="two ways"):
+            Ridge(bounds=bounds).fit(X, y)

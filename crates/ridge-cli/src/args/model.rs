@@ -236,7 +236,7 @@ pub struct ModelArgs {
     #[arg(long, value_name = "COLUMNS=VALUE", value_parser = values::prior)]
     pub prior: Vec<(Names, f64)>,
 
-    /// Penalise the differences between neighbouring columns, as for spectra and lags. Repeat it for more runs
+    /// Penalise the differences between neighbouring columns, as for spectra and lags: per standard deviation, unless --no-standardize. Repeatable
     #[arg(long, value_name = "COLUMNS", conflicts_with = "poly", value_parser = values::names)]
     pub ordered: Vec<Names>,
 

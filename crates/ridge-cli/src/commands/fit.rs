@@ -186,7 +186,9 @@ impl<'a> Fitted<'a> {
             let charts = self.charts(kind)?;
             let needs = match kind {
                 PlotKind::Fit => "a model of one numeric column; name one in --features",
-                PlotKind::Validation => "a penalty that is chosen from a grid, not given",
+                PlotKind::Validation => {
+                    "one penalty that is chosen from a grid, not given or learned by group"
+                }
                 PlotKind::Residuals => "a numeric target, and rows that can be held out",
                 PlotKind::Path | PlotKind::Learning => {
                     "a fit without --groups, --select forward or penalties learned for each target"

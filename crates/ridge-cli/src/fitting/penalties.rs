@@ -85,6 +85,11 @@ pub fn groups(args: &PenaltyArgs, model: &ModelArgs, table: &Training) -> Result
     let (encoding, mut groups) = (table.encoding(), Groups::new());
     for (name, columns) in &args.penalty_group {
         let features = encoding.select("--penalty-group", &columns.0, true)?;
+        let is_flat = features.iter().all(|j| table.unpenalized().binary_search(j).is_ok());
+        ensure!(
+            !is_flat,
+            Usage(format!("--penalty-group: every column of {name:?} is --unpenalized; drop one"))
+        );
         groups.entry(name.clone()).or_default().extend(features);
     }
     let mut is_free = vec![true; encoding.features()];

@@ -177,7 +177,8 @@ impl<'a> Analysis<'a> {
     }
 
     /// Whether [`Analysis::held_out`] learns the groups' penalties again for each split, by default
-    /// in 10-fold. It does with under 200 rows for each group, where the error would be flattered.
+    /// in 10-fold. It does where the error could be flattered: with under 200 rows for each group, or
+    /// with folds that are not shuffled.
     pub fn is_nested(&self) -> bool {
         self.learned.as_ref().is_some_and(|learned| learned.is_nested)
     }

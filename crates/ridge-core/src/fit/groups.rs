@@ -7,14 +7,15 @@ use crate::objective::Case;
 use crate::plan::Purpose;
 use crate::score::Score;
 use crate::select::{
-    self, Choice, Compressed, Criterion, Evidence, GroupPenalties, Grouping, Validation,
+    self, Choice, Compressed, Criterion, Evidence, Grid, GroupPenalties, Grouping, Validation,
     minimise_held_out,
 };
 use crate::solve::{Problem, Solution, Solver};
 use crate::summary::{Shape, Summary};
 
 /// Learning a penalty flatters held-out error about as much as fitting a coefficient flatters
-/// training error: by 2/rows. With fewer rows than this for each group, that may pass 1%.
+/// training error: by 2/rows. With fewer rows than this for each group, that may pass 1%. Folds
+/// that are not shuffled say that rows are not independent, so there they may be far fewer.
 const NESTED_ROWS: usize = 200;
 
 /// What an analysis keeps of the learning.
@@ -67,7 +68,8 @@ impl Settings {
         let grouping = Grouping::new(groups, shape.features, &self.form)?;
         let found = self.learn(&problem, &grouping, criterion, validation.as_ref())?;
         let learned = Learned {
-            is_nested: shape.rows < NESTED_ROWS * grouping.count,
+            is_nested: shape.rows < NESTED_ROWS * grouping.count
+                || matches!(criterion, Criterion::KFold(folds) if !folds.is_shuffled()),
             grouping,
             settings: self.clone(),
             criterion: criterion.clone(),
@@ -81,6 +83,37 @@ impl Settings {
         };
         let model = Model { groups: Some(found), ..model };
         Ok(Analysis::new(settings, fitted, model, validation)?.with_learned(learned))
+    }
+
+    /// One α by the evidence, where eliminating indicators spares a spectrum: all the columns are one
+    /// group. The automatic grid is the peak and its neighbours.
+    pub(super) fn finish_as_one_group<'a>(&self, problem: Problem<'a>) -> Result<Analysis<'a>> {
+        let grouping = Grouping::new(
+            &[(0..problem.shape().features).collect()],
+            problem.shape().features,
+            &self.form,
+        )?;
+        let (evidence, mut choice) = (Evidence::new(&problem, &grouping)?, self.choice.clone());
+        if choice.grid.is_auto() {
+            let peaks = evidence.maximise(choice.per_target)?.alphas.into_vec();
+            let mut alphas = [-2.0, -1.0, -0.5, 0.5, 1.0, 2.0]
+                .map(|power| peaks[0] * 10f64.powf(power))
+                .to_vec();
+            alphas.extend(peaks);
+            alphas.sort_by(f64::total_cmp);
+            alphas.dedup();
+            choice.grid = Grid::alphas(alphas);
+        }
+        let mut selection = select::choose(&problem, &Criterion::Evidence, &choice, |request| {
+            evidence.curve(request.alphas)
+        })?;
+        selection.at_edge &= !self.choice.grid.is_auto();
+        let alphas = selection.chosen_alphas();
+        let groups =
+            Some(evidence.describe("evidence", &Mat::from_vec(alphas.len(), 1, alphas.clone())?)?);
+        drop(evidence);
+        let model = Model { selection: Some(selection), groups, ..self.solve(&problem, &alphas)? };
+        Analysis::new(self.clone(), problem, model, None)
     }
 
     fn learn(
@@ -97,7 +130,7 @@ impl Settings {
         let name = criterion.name();
         match Evidence::new(problem, grouping).and_then(|evidence| evidence.describe(name, &alphas))
         {
-            Err(Error::NoSpectrum { .. } | Error::NoScore) => {
+            Err(Error::NoSpectrum { .. } | Error::Parameter { .. }) => {
                 Ok(GroupPenalties::bare(problem, name, alphas))
             }
             described => described,

@@ -9,7 +9,7 @@ use crate::design::Source;
 use crate::error::{Error, Result};
 use crate::factor::Triangular;
 use crate::linalg::{Context, Mat};
-use crate::objective::{Case, Form};
+use crate::objective::{Case, Form, Intercept};
 use crate::plan::limits::{CODED, CORNER, ROUGH_REFINABLE};
 use crate::plan::{Method, Purpose};
 use crate::score::Request;
@@ -63,6 +63,10 @@ impl Settings {
         self.solver.is_plain_ridge() && shape.eliminates()
     }
 
+    fn has_evidence_by_levels(&self, shape: Shape) -> bool {
+        self.eliminates(shape) && self.form.intercept != Intercept::Penalized
+    }
+
     pub fn require_spectrum(&self, shape: Shape, what: &'static str) -> Result<()> {
         self.obstacle(shape).map_or(Ok(()), |because| Err(Error::NoSpectrum { what, because }))
     }
@@ -102,7 +106,9 @@ impl Settings {
             Criterion::LeaveOneOut if self.eliminates(shape) => Ok(()),
             Criterion::LeaveOneOut => self.require_spectrum(shape, "leave-one-out"),
             Criterion::Gcv => self.require_spectrum(shape, "GCV"),
-            Criterion::Evidence if self.groups.is_some() => Ok(()),
+            Criterion::Evidence if self.groups.is_some() || self.has_evidence_by_levels(shape) => {
+                Ok(())
+            }
             Criterion::Evidence => self.require_spectrum(shape, "the evidence"),
             Criterion::KFold(_) => Ok(()),
         }
@@ -229,6 +235,10 @@ impl Settings {
         if let Some(groups) = &self.groups {
             return self.finish_groups(problem, groups, criterion, validation);
         }
+        if matches!(criterion, Criterion::Evidence) && self.has_evidence_by_levels(problem.shape())
+        {
+            return self.finish_as_one_group(problem);
+        }
         let selection = select::choose(&problem, criterion, &self.choice, |request| {
             self.curve(&problem, criterion, validation.as_ref(), request)
         })?;
@@ -263,8 +273,7 @@ impl Settings {
         selection: Selection,
         validation: Option<Validation<'a>>,
     ) -> Result<Analysis<'a>> {
-        let alphas: Vec<f64> =
-            selection.chosen.iter().map(|&place| selection.alphas[place]).collect();
+        let alphas = selection.chosen_alphas();
         let by_evidence = selection.criterion == Criterion::Evidence.name();
         let groups = by_evidence.then(|| GroupPenalties::single(&problem, &alphas)).transpose()?;
         let model = Model { selection: Some(selection), groups, ..self.solve(&problem, &alphas)? };

@@ -42,6 +42,12 @@ pub struct Selection {
     pub predictions: Option<Mat>,
 }
 
+impl Selection {
+    pub(crate) fn chosen_alphas(&self) -> Vec<f64> {
+        self.chosen.iter().map(|&place| self.alphas[place]).collect()
+    }
+}
+
 /// The settings of a selection, apart from its criterion.
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Choice {

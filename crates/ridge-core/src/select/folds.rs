@@ -69,6 +69,10 @@ impl Folds {
         if self.is_forward() { "forward" } else { "kfold" }
     }
 
+    pub(crate) fn is_shuffled(&self) -> bool {
+        matches!(self.0, Kind::Shuffled { .. })
+    }
+
     pub(super) fn is_forward(&self) -> bool {
         matches!(self.0, Kind::Forward { .. })
     }

@@ -37,7 +37,15 @@ impl Problem<'_> {
             let (intercept, penalties) = (self.objective.intercept, pick(self.penalties(), &free));
             let objective = Objective { summary, intercept, penalties, standard: None };
             let rest = Problem::new(objective, Purpose::OneFit);
-            Ok(rest.run(Method::Auto(Stop::default()), &[Case { target: 0, ..case }])?.remove(0))
+            // With no rows to refine with, the default would go from Cholesky straight to an SVD.
+            let run = |method| Ok(rest.run(method, &[Case { target: 0, ..case }])?.remove(0));
+            let methods = [Method::Cholesky, Method::Qr]
+                .into_iter()
+                .filter(|_| by_root && free.len() < rest.shape().rows);
+            methods
+                .map(run)
+                .find(Result::is_ok)
+                .unwrap_or_else(|| run(Method::Auto(Stop::default())))
         };
         // Without rows, the smaller problem cannot fetch the R factor when it finds that it needs it.
         let solution: Result<Solution> = solve(self.summary().has_root() || self.shape().wide);

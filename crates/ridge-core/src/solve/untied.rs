@@ -39,6 +39,7 @@ impl Problem<'_> {
         standard.recover(&mut means);
         standard.recover(&mut root.rows);
         (centre.origin, centre.offset) = (means.row(0).to_vec(), means.row(1).to_vec());
+        root.compress(&self.summary().context)?;
         let squares = root.rows.column_squares();
         linked.iter().for_each(|&j| moments.squares[j] = squares[j]);
         moments.count += linked.len();

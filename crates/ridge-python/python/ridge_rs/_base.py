@@ -24,7 +24,7 @@ SHAPE_CONSTRAINTS: Constraints = {
     "bounds": ["array-like", None],
 }
 
-SHAPE = """penalty_matrix : array-like or sparse matrix of shape (n_features, n_features), default=None
+SHAPE = """penalty_matrix : {array-like, sparse} of shape (n_features, n_features), default=None
         A in the penalty ``(β - m)ᵀ A (β - m)``: symmetric and semi-definite. None is the identity.
     prior_mean : float, dict or array-like of shape (n_features,), default=None
         m, which the coefficients shrink toward. It may also have a row for each target.

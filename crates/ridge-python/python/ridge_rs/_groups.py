@@ -120,6 +120,8 @@ class GroupRidgeCV(Regressor):
             raise ValueError("Rows that come in batches need cv='evidence' or cv='gcv'.")
         if self.scoring is not None and criterion in ("evidence", "gcv"):
             raise ValueError(f"cv='{self.cv}' is a score of its own. Leave scoring as None.")
+        if self.bounds is not None and criterion in ("loo", "gcv"):
+            raise ValueError("With bounds, cv must be 'evidence' or folds, such as cv=5.")
         labels, members = self._members(like.x.shape[1])
         settings: Settings = {
             **self._settings(),

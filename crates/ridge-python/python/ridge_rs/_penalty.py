@@ -52,6 +52,13 @@ def bounds(model: object, given: Any) -> tuple[list[float], list[float]]:
     """From (lower, upper), or from a (low, high) for each feature, in a list or by name."""
     sides = by_feature(model, "bounds", given, (None, None))
     is_by_feature = isinstance(sides, list) and all(isinstance(pair, tuple) for pair in sides)
+    is_by_side = isinstance(sides, tuple) and not all(isinstance(side, tuple) for side in sides)
+    is_square = len(sides) == 2 and all(np.shape(side) == (2,) for side in sides)
+    if is_square and sides is given and not (is_by_feature or is_by_side):
+        raise ValueError(
+            "With two features, these bounds can be read two ways. Write ([low, low], [high, "
+            "high]), or [(low, high), (low, high)]."
+        )
     if is_by_feature or sides is not given or len(sides) != 2:
         if not all(np.shape(pair) == (2,) for pair in sides):
             raise ValueError("bounds must be (lower, upper), or a (low, high) for each feature.")
@@ -64,10 +71,15 @@ def bounds(model: object, given: Any) -> tuple[list[float], list[float]]:
 
 
 def matrix(model: object, given: Matrix) -> Matrix:
-    """A frame with X's names on both sides goes by them."""
+    """A frame goes by its column names. Its rows are in their order, unless it names them too."""
     names = list(getattr(model, "feature_names_in_", ()))
-    if hasattr(given, "iloc") and set(given.index) == set(names) == set(given.columns):
-        given = given.loc[names, names]
+    if names and hasattr(given, "columns") and any(isinstance(n, str) for n in given.columns):
+        if odd := sorted(set(given.columns) ^ set(names), key=str):
+            raise ValueError(f"{odd[0]!r} is a column of only one of X and penalty_matrix.")
+        rows = list(getattr(given, "index", ()))
+        rows = rows if set(rows) == set(names) else list(given.columns)
+        places = dict(zip(rows, range(len(rows)), strict=True))
+        given = np.asarray(given[names])[[places[name] for name in names]]
     if not sparse.issparse(given) and np.ndim(given) != 2:
         raise ValueError(
             "penalty_matrix must have shape (n_features, n_features). For a diagonal, use "

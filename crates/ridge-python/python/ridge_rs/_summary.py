@@ -38,6 +38,10 @@ class Summary:
         Measured on rows left out in turn. None where only an accumulator was kept.
     held_out_accuracy : float or None
         The same for a classifier's decisions.
+    nested : bool
+        Whether penalties were learned again without the rows that were held out.
+    groups : list of dict
+        For each target, the alpha and df of each group whose penalty was learned.
     """
 
     rows: int
@@ -54,6 +58,8 @@ class Summary:
     held_out_rmse: Floats | None
     held_out_r2: Floats | None
     held_out_accuracy: float | None
+    nested: bool
+    groups: list[dict[Any, tuple[float, float]]]
 
     @classmethod
     def of(cls, estimator: object, statistics: dict[str, Any]) -> "Summary":
@@ -78,6 +84,8 @@ class Summary:
             held_out_rmse=None if held_out is None else np.sqrt(held_out),
             held_out_r2=statistics["held_out_r2"],
             held_out_accuracy=statistics["accuracy"] if decides else None,
+            nested=statistics.get("nested", False),
+            groups=_groups(estimator, targets),
         )
 
     def __repr__(self) -> str:
@@ -93,10 +101,14 @@ class Summary:
     def _figures(self, t: int) -> Iterator[str]:
         yield f"Target {_printable(self.targets[t])}"
         if self.held_out_rmse is not None and self.held_out_r2 is not None:
-            yield f"  held out  RMSE {self.held_out_rmse[t]:.5g}  R² {self.held_out_r2[t]:.4f}"
+            figures = f"RMSE {self.held_out_rmse[t]:.5g}  R² {self.held_out_r2[t]:.4f}"
+            yield f"  held out  {figures}{'  (nested)' * self.nested}"
         yield f"  training  RMSE {self.train_rmse[t]:.5g}  R² {self.train_r2[t]:.4f}"
         df = "" if self.df is None else f"  df {self.df[t]:.2f}"
-        yield f"  penalty   alpha {self.alpha[t]:.4g}  lambda {self.lambda_[t]:.4g}{df}"
+        if not self.groups[t]:
+            yield f"  penalty   alpha {self.alpha[t]:.4g}  lambda {self.lambda_[t]:.4g}{df}"
+        for label, (alpha, own) in list(self.groups[t].items())[:_SHOWN_FEATURES]:
+            yield f"  group     {_printable(str(label))}  alpha {alpha:.4g}  df {own:.2f}"
 
     def _coefficients(self, t: int) -> Iterator[str]:
         order = np.argsort(-np.abs(self.effect[t]), kind="stable")[:_SHOWN_FEATURES]
@@ -108,6 +120,15 @@ class Summary:
         if (more := len(self.features) - len(order)) > 0:
             yield f"  and {more:,} more, with smaller effects"
         yield f"  {'(intercept)':<{width}}  {self.intercept[t]:>12.5g}"
+
+
+def _groups(estimator: Any, targets: int) -> list[dict[Any, tuple[float, float]]]:
+    if not hasattr(estimator, "groups_"):
+        return [{}] * targets
+    labels = estimator.groups_.tolist()
+    pairs = np.stack([estimator.group_alphas_, estimator.group_df_], axis=-1)
+    by_target = np.broadcast_to(pairs, (targets, len(labels), 2)).tolist()
+    return [dict(zip(labels, map(tuple, rows), strict=True)) for rows in by_target]
 
 
 def _printable(name: str) -> str:

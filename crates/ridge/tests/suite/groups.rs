@@ -283,6 +283,21 @@ fn with_few_rows_for_each_group_held_out_error_is_nested() {
 }
 
 #[test]
+fn grouped_folds_are_nested_however_many_rows_they_have() {
+    let (case, sites) =
+        (banded(900, &BANDS, &[0.0; 3], 2), Vec::from_iter((0..900).map(|i| i / 100)));
+    for (folds, is_nested) in [(Folds::grouped(3, sites), true), (Folds::shuffled(3, 0), false)] {
+        let (ridge, data) =
+            (Ridge::select(Criterion::KFold(folds)).penalty_groups(BANDS), case.data());
+        let analysis = ridge.analyze(&data).unwrap();
+        assert_eq!(
+            (analysis.is_nested(), analysis.held_out_losses().unwrap().rows()),
+            (is_nested, 900)
+        );
+    }
+}
+
+#[test]
 fn groups_that_cannot_be_learned_are_refused() {
     let case = Case::random(20, 12, 1);
     let error = |case: &Case, ridge: Ridge| case.fit(ridge).unwrap_err();
@@ -341,6 +356,10 @@ fn eliminated_ids_give_the_penalties_of_dense_rows() {
         checks.each(learned(&coded, 0), learned(&expected, 0), 1e-5, "alphas");
         checks.all(&theta(&coded, 0), &theta(&expected, 0), 1e-6, "coefficients");
     }
+    let (spy, ridge) = (Spy::new(None), Ridge::select(Criterion::Evidence));
+    let single = ridge.clone().backend(spy.clone()).fit(&x, &y).unwrap();
+    checks.that(spy.largest("eigen") + spy.largest("svd") == 0, "one alpha took a spectrum");
+    checks.each(&single.alphas, &ridge.fit(&dense, &y).unwrap().alphas, 1e-3, "one alpha");
 }
 
 #[test]

@@ -19,10 +19,11 @@ use self::primal::Primal;
 use self::unpenalised::Unpenalised;
 use super::grouping::Span;
 use super::{GroupPenalties, Grouping};
-use crate::cause::Obstacle;
+use crate::cause::{Obstacle, Setting};
 use crate::error::{Error, Result};
 use crate::linalg::{Context, Mat};
 use crate::plan::Marginal;
+use crate::select::Curve;
 use crate::solve::Problem;
 
 /// A factor with a greater estimated relative error cannot show where the maximum is.
@@ -78,7 +79,9 @@ impl<'a> Evidence<'a> {
         unpenalised.kept.iter().flat_map(|&j| grouping.of_column[j]).for_each(|k| flat[k] += 1.0);
         let freedom = rows.saturating_sub(unpenalised.rank()) as f64;
         if freedom == 0.0 {
-            return Err(Error::NoScore);
+            let requirement =
+                format!("above {}, the unpenalised terms, to learn a penalty", unpenalised.rank());
+            return Err(Error::parameter(Setting::Rows, rows as f64, requirement));
         }
         for (place, &form) in forms.iter().enumerate() {
             let likelihood: Box<dyn Likelihood> = match form {
@@ -167,6 +170,24 @@ impl<'a> Evidence<'a> {
             }
         }
         Ok(found.into_penalties("evidence"))
+    }
+
+    /// ln L, up to a constant, where every group has the same α. NaN where it cannot be found.
+    pub fn curve(&self, alphas: &[f64]) -> Result<Curve> {
+        let targets = Vec::from_iter(0..self.problem.shape().targets);
+        let unknown = Mat::from_fn(targets.len(), alphas.len(), |_, _| f64::NAN);
+        let mut scores = unknown.clone();
+        for (place, &alpha) in alphas.iter().enumerate().filter(|(_, alpha)| **alpha > 0.0) {
+            let context = &self.problem.summary().context;
+            if let Some(point) =
+                self.likelihood.at(context, &vec![alpha; self.spans.len()], &targets)?
+            {
+                targets
+                    .iter()
+                    .for_each(|&t| scores[(t, place)] = -0.5 * point.deviance(t, self.freedom));
+            }
+        }
+        Ok(Curve::new(alphas, None, scores, unknown))
     }
 
     /// The figures at the `alphas` that another criterion chose, a row for each target.
