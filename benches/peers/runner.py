@@ -12,7 +12,7 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any, TypeVar
 
-from . import cliffs, report, sweep, targets, workloads
+from . import accuracy, cliffs, report, sweep, targets, workloads
 from .data import FOLDER
 from .measure import Result, Unavailable, limits
 from .report import Row
@@ -94,13 +94,14 @@ def main() -> None:
     parser.add_argument("filter", nargs="?", default="", type=re.compile)
     for name in SUITES:
         parser.add_argument(f"--{name}", dest="suite", action="store_const", const=name)
-    parser.add_argument("--cliffs", action="store_true")
+    for name, module in ("cliffs", cliffs), ("accuracy", accuracy):
+        parser.add_argument(f"--{name}", dest="lines", action="store_const", const=module.lines)
     parser.add_argument("--ridge-only", action="store_true")
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--list", action="store_true")
     args = parser.parse_args(namespace=argparse.Namespace(suite="peers"))
-    if args.cliffs:
-        for line in cliffs.lines(args.filter):
+    if args.lines:
+        for line in args.lines(args.filter):
             print(line, flush=True)
         return
 

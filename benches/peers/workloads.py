@@ -1,6 +1,7 @@
 """The jobs that ridge is used for, on data with the structure that they have."""
 
 import json
+import os
 import shutil
 import sys
 from collections.abc import Callable
@@ -8,12 +9,15 @@ from typing import Any
 
 import numpy as np
 from sklearn import linear_model as sklearn
+from sklearn.kernel_approximation import Nystroem
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import GroupKFold
+from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 import ridge_rs
 
-from . import cluster
+from . import accuracy, cluster
 from .contenders import ALPHA, COMMAND, HERE, fits, intelex
 from .data import FOLDER, Data
 from .measure import (
@@ -150,6 +154,66 @@ def bands(data: Data, target: float) -> Case:
     return Case("3 bands, an α for each band and target", data, ridge, [peer])
 
 
+def smooths() -> Case:
+    """The diamonds, which are among the public tables."""
+    path = FOLDER / "data/diamonds.csv"
+
+    def written() -> Any:
+        if "RIDGE_REFERENCE_DATA" not in os.environ:
+            raise Unavailable("needs RIDGE_REFERENCE_DATA")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        stones = accuracy.table(accuracy.read("tables/diamonds.csv.gz"), "price", log=True)
+        stones.to_csv(path, index=False)
+        return path
+
+    def mgcv(_: Data) -> Result:
+        if not shutil.which("Rscript"):
+            raise Unavailable("needs R with mgcv")
+        return self_timed(["Rscript", HERE / "mgcv.R", accuracy.FORMULAS["diamonds"], written()])
+
+    return Case(
+        "csv, six smooths and three categories",
+        Data(53_940, 9, kind="diamonds"),
+        lambda _: chosen_by_command(written(), "--smooth", "all"),
+        [Peer("mgcv bam, discrete", mgcv, 2, CHOOSES)],
+    )
+
+
+def kernels(exact: Data, chosen: Data, long: Data) -> list[Case]:
+    def predicts(model: Any) -> Contender:
+        return on_arrays(lambda x, y: model.fit(x, y).predict(x[:50]))
+
+    def himalaya(data: Data) -> Result:
+        from himalaya.kernel_ridge import KernelRidgeCV
+
+        model = KernelRidgeCV(alphas, kernel="rbf", kernel_params={"gamma": rbf["gamma"]})
+        return on_arrays(lambda x, y: model.fit(x, y).best_alphas_)(data)
+
+    rbf: dict[str, Any] = {"kernel": "rbf", "gamma": 0.05}
+    alphas = np.logspace(-3, 3, 20)
+    nystroem = make_pipeline(Nystroem(n_components=1000, **rbf), sklearn.Ridge())
+    return [
+        Case(
+            "kernel fit",
+            exact,
+            predicts(ridge_rs.KernelRidge(**rbf)),
+            [Peer("scikit-learn", predicts(KernelRidge(**rbf)), 3)],
+        ),
+        Case(
+            "kernel, 20 α",
+            chosen,
+            chooses(ridge_rs.KernelRidgeCV, alphas, **rbf),
+            [Peer("himalaya", himalaya, 8, CHOOSES)],
+        ),
+        Case(
+            "kernel, 1,000 centres",
+            long,
+            predicts(ridge_rs.KernelRidge(n_centers=1000, fit_intercept=True, **rbf)),
+            [Peer("Nystroem + scikit-learn", predicts(nystroem), 2.5, CHOOSES)],
+        ),
+    ]
+
+
 def many_ids(data: Data) -> Case:
     def script(data: Data) -> Result:
         source = ONE_HOT.format(path=str(data.file("csv")), alphas=TEN.tolist())
@@ -199,6 +263,8 @@ def cases(scale: float) -> list[Case]:
         ),
         bands(data(4000, 300, "bands", 50), 50),
         bands(data(4000, 300, "bands", 1000), 10),
+        smooths(),
+        *kernels(*(data(rows, 20, "normal") for rows in (8000, 3000, 200_000))),
         many_ids(data(1_000_000, 105_000, "ids")),
         long_file(data(5_000_000, 50, "normal")),
         Case(

@@ -2,16 +2,7 @@
 
 #![no_main]
 
-// The loader is compiled in by path: as a dependency it would bring three backends and a renderer.
-extern crate ridge_core as ridge;
-
-#[allow(dead_code)]
-#[path = "../../crates/ridge-cli/src/model_file.rs"]
-mod model_file;
-#[path = "../../crates/ridge-cli/src/summary.rs"]
-mod summary;
-
-use model_file::ModelFile;
+use ridge_model::ModelFile;
 use ridge_table::{Format, Inputs, Purpose};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -32,7 +23,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let Ok(predictions) = model.predict(&batch.x()) else { continue };
         for row in predictions.iter_rows() {
             if let Some(classes) = encoding.classes() {
-                assert!(ridge::class_of(row) < classes.len());
+                assert!(ridge_core::class_of(row) < classes.len());
             }
             for (target, &prediction) in row.iter().enumerate() {
                 if let Ok(Some(interval)) = model.interval(target, 0.9) {

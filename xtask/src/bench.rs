@@ -7,10 +7,9 @@ use crate::venv::Venv;
 
 pub fn run(sh: &Shell, options: &[&str]) -> Result<()> {
     sh.set_var("RIDGE_BENCH_MACHINE", machine(sh));
-    if options
-        .iter()
-        .any(|option| ["--peers", "--workloads", "--sweep", "--cliffs"].contains(option))
-    {
+    if options.iter().any(|option| {
+        ["--peers", "--workloads", "--sweep", "--cliffs", "--accuracy"].contains(option)
+    }) {
         return against_peers(sh, options);
     }
     let (mut options, mut for_criterion) = (options.iter(), Vec::new());

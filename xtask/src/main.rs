@@ -22,6 +22,7 @@ cargo xtask bench [FILTER]      backends and solvers against each other
 cargo xtask bench --peers [FILTER]  the speed targets, side by side with other tools
 cargo xtask bench --cliffs [FILTER]     look for a smaller problem that takes longer than a larger one
 cargo xtask bench --workloads [FILTER]  the same for text, ids, genotypes and other real jobs
+cargo xtask bench --accuracy [FILTER]   held-out error on public tables, beside gradient boosting
 cargo xtask bench --sweep [FILTER]  many shapes and kinds of work, beside scikit-learn
     --ridge-only                times only ridge, beside the peers' last recorded times
     --scale S                   S times as many rows

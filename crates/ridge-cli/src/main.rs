@@ -1,15 +1,13 @@
 //! The `ridge` command.
 //!
-//! `args` checks the arguments, `commands` has a module for each subcommand, `fitting` calls the
-//! library, and `view`, `plot` and `output` present what it found.
+//! `args` checks the arguments, `commands` has a module for each subcommand, and `view`, `plot` and
+//! `output` present what `ridge_model` found.
 
 mod args;
 mod commands;
 mod console;
 mod failure;
-mod fitting;
 mod output;
-mod place;
 mod plot;
 mod view;
 

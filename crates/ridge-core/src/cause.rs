@@ -16,6 +16,9 @@ pub enum Setting {
     /// The number of rows, which is the data's and not the caller's to set.
     #[error("the number of rows")]
     Rows,
+    /// The number of distinct values of this feature, which is the data's too.
+    #[error("the number of distinct values of feature {0}")]
+    Values(usize),
     /// Any other, by its name.
     #[error("{0}")]
     Named(String),

@@ -70,6 +70,13 @@ pub enum Error {
     )]
     Tied { first: usize, second: usize },
 
+    /// A kernel that has no norm, or that overflows.
+    #[error(
+        "the kernel is not finite, or too far from positive semi-definite; standardise the \
+         features, lower gamma or the degree, or use another kernel"
+    )]
+    Kernel,
+
     /// The labels hold fewer than two classes.
     #[error("a classifier needs rows of at least two classes, but the labels hold {found}")]
     Classes { found: usize },
@@ -147,6 +154,14 @@ impl Error {
         requirement: impl Into<String>,
     ) -> Self {
         Error::Parameter { name: name.into(), value, requirement: requirement.into() }
+    }
+
+    /// The same, for rows that come after so many others.
+    pub(crate) fn below(mut self, rows: usize) -> Self {
+        if let Error::NotFinite { row, .. } = &mut self {
+            *row += rows;
+        }
+        self
     }
 
     /// Whether it is the failure of one method, so that another may still succeed.

@@ -40,9 +40,10 @@ pub mod solver {
 }
 
 pub use data::*;
-pub use design::{polynomial_features, powers};
+pub use design::{Expansion, Family, Kernel, Term, polynomial_features, powers};
 pub use error::{Array, Error, Result};
 pub use fit::*;
+pub use linalg::vector::usual_range;
 pub use linalg::{Backend, Mat, MatMut, MatRef, Progress, Step, Write, gram_by_blocks};
 pub use objective::{Intercept, PenaltyMatrix};
 pub use score::{HeldOut, Losses, Score};

@@ -6,6 +6,7 @@ mod arrays;
 mod convert;
 mod data;
 mod fingerprint;
+mod kernel;
 mod labels;
 mod plan;
 mod results;
@@ -19,6 +20,8 @@ mod _native {
     use crate::data::{row_weights, targets};
     #[pymodule_export]
     use crate::fingerprint::fingerprint;
+    #[pymodule_export]
+    use crate::kernel::{fit_kernel, predict_kernel};
     #[pymodule_export]
     use crate::labels::factorize;
     #[pymodule_export]

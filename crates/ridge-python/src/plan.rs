@@ -40,7 +40,7 @@ pub struct Plan {
     jobs: Option<isize>,
 }
 
-fn unknown(what: &str, name: &str) -> PyErr {
+pub fn unknown(what: &str, name: &str) -> PyErr {
     PyValueError::new_err(format!("there is no {what} called {name:?}"))
 }
 
@@ -356,7 +356,7 @@ impl Plan {
 }
 
 impl Plan {
-    fn run<T: Send>(
+    pub fn run<T: Send>(
         &self,
         py: Python<'_>,
         work: f64,

@@ -24,7 +24,7 @@ import ridge_rs
 NAMES = ["Ridge", "RidgeCV", "RidgeClassifier", "RidgeClassifierCV", "BayesianRidge"]
 
 
-@pytest.mark.parametrize("name", [*NAMES, "GroupRidgeCV"])
+@pytest.mark.parametrize("name", [*NAMES, "GroupRidgeCV", "KernelRidge", "KernelRidgeCV"])
 def test_check_estimator(name):
     estimator = getattr(ridge_rs, name)()
     check_estimator(estimator, on_skip=None)

@@ -2,6 +2,7 @@
 
 use ridge_core::Sparse;
 
+use crate::calendar::{Cycle, years};
 use crate::encoding::{Column, Encoding, Parts, first_indicated};
 use crate::error::{Error, Result};
 use crate::parse::{KeyMap, key};
@@ -31,6 +32,11 @@ impl Entries {
         let x = Sparse::csr(self.ends.len(), features, &starts, &self.indices, &self.values);
         Ok(x.map_err(|error| Error::Table(error.to_string()))?.into_owned())
     }
+}
+
+fn of_date(seconds: f64, mean: f64, cycles: &[Cycle]) -> impl Iterator<Item = f64> {
+    let trend = if seconds.is_nan() { mean } else { years(seconds) };
+    [trend].into_iter().chain(cycles.iter().flat_map(move |cycle| cycle.indicators(seconds)))
 }
 
 /// Applies an encoding to parsed rows.
@@ -65,6 +71,10 @@ impl Encoder {
                         features.iter_mut().zip(ridge_core::powers(x)).for_each(|(to, x)| *to = x);
                     }
                 }
+                Column::Date { mean, cycles, .. } => features
+                    .iter_mut()
+                    .zip(of_date(cell, *mean, cycles))
+                    .for_each(|(to, x)| *to = x),
                 Column::Category { levels, .. } => {
                     let first = first_indicated(levels);
                     match positions.get(&(cell as u64)) {
@@ -95,6 +105,9 @@ impl Encoder {
                         .zip(powers)
                         .for_each(|(feature, x)| out.push(feature, x));
                 }
+                Column::Date { mean, cycles, .. } => (first..)
+                    .zip(of_date(cell, *mean, cycles))
+                    .for_each(|(feature, x)| out.push(feature, x)),
                 Column::Category { levels, .. } => match positions.get(&(cell as u64)) {
                     Some(position) => position
                         .checked_sub(first_indicated(levels))

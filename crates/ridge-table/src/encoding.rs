@@ -5,8 +5,10 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use crate::calendar::Cycle;
 use crate::error::{Error, Result, suggestion};
 use crate::names::Names;
+use crate::options::DateOrder;
 
 pub(crate) const MAX_DEGREE: usize = 100;
 /// Past this many indicators, dense rows would be mostly zeros.
@@ -49,17 +51,32 @@ pub(crate) enum Column {
     },
     /// `shares` holds each level's share of the training weight.
     Category { name: String, levels: Vec<String>, shares: Vec<f64> },
+    /// `mean` is in years, as the trend is.
+    Date { name: String, order: Option<DateOrder>, mean: f64, cycles: Vec<Cycle> },
+}
+
+/// What a run of features stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// A number, and its powers.
+    Number,
+    /// The time of a date, in years.
+    Trend,
+    /// The indicators of a category, or of a date's month, weekday or hour.
+    Levels,
 }
 
 impl Column {
     pub fn name(&self) -> &str {
-        let (Column::Number { name, .. } | Column::Category { name, .. }) = self;
+        let (Column::Number { name, .. }
+        | Column::Category { name, .. }
+        | Column::Date { name, .. }) = self;
         name
     }
 
     pub fn levels(&self) -> &[String] {
         match self {
-            Column::Number { .. } => &[],
+            Column::Number { .. } | Column::Date { .. } => &[],
             Column::Category { levels, .. } => levels,
         }
     }
@@ -68,13 +85,16 @@ impl Column {
         match self {
             Column::Number { degree: own, .. } => own.unwrap_or(degree),
             Column::Category { levels, .. } => levels.len() - first_indicated(levels),
+            Column::Date { cycles, .. } => {
+                1 + cycles.iter().map(|cycle| cycle.shares.len()).sum::<usize>()
+            }
         }
     }
 
     /// The training average of each indicator.
     pub fn averages(&self) -> &[f64] {
         match self {
-            Column::Number { .. } => &[],
+            Column::Number { .. } | Column::Date { .. } => &[],
             Column::Category { levels, shares, .. } => &shares[first_indicated(levels)..],
         }
     }
@@ -88,6 +108,9 @@ impl Column {
             Column::Category { levels, shares, .. } => {
                 (levels.len() >= 2 && levels.len() == shares.len() && repeated(levels).is_none())
                     && shares.iter().all(|share| (0.0..=1.0).contains(share))
+            }
+            Column::Date { mean, cycles, .. } => {
+                mean.is_finite() && cycles.iter().all(|cycle| cycle.shares.len() > 1)
             }
         }
     }
@@ -138,7 +161,7 @@ impl Encoding {
         self.spans().last().map_or(0, |(_, span)| span.end)
     }
 
-    /// The names of the features: `x`, `x^2`, `column=level`.
+    /// The names of the features: `x`, `x^2`, `column=level`, `date.month=Jan`.
     pub fn feature_names(&self) -> Vec<String> {
         let mut names = Vec::new();
         for column in &self.0.columns {
@@ -153,6 +176,16 @@ impl Encoding {
                     let indicated = &levels[first_indicated(levels)..];
                     names.extend(indicated.iter().map(|level| format!("{name}={level}")));
                 }
+                Column::Date { name, cycles, .. } => {
+                    names.push(name.clone());
+                    for cycle in cycles {
+                        names.extend(
+                            cycle
+                                .levels()
+                                .map(|level| format!("{name}.{}={level}", cycle.unit.name())),
+                        );
+                    }
+                }
             }
         }
         names
@@ -163,6 +196,30 @@ impl Encoding {
         self.spans().map(|(column, span)| (column.name(), span))
     }
 
+    /// The same, where a date is its trend and then `NAME.month`, `NAME.weekday` and `NAME.hour`.
+    pub fn parts(&self) -> Vec<(String, Range<usize>, Part)> {
+        let mut parts = Vec::new();
+        for (column, span) in self.spans() {
+            let (name, mut end) = (column.name(), span.start + 1);
+            match column {
+                Column::Number { .. } => parts.push((name.into(), span, Part::Number)),
+                Column::Category { .. } => parts.push((name.into(), span, Part::Levels)),
+                Column::Date { cycles, .. } => {
+                    parts.push((name.into(), span.start..end, Part::Trend));
+                    for Cycle { unit, shares } in cycles {
+                        parts.push((
+                            format!("{name}.{}", unit.name()),
+                            end..end + shares.len(),
+                            Part::Levels,
+                        ));
+                        end += shares.len();
+                    }
+                }
+            }
+        }
+        parts
+    }
+
     /// The features that `option` lists, in its order and without repeats. A name, pattern or range
     /// is of source columns or of single features, such as `x^2`. One that could be either means
     /// the `whole` column, or else its first power.
@@ -171,7 +228,7 @@ impl Encoding {
             return Ok(Vec::new());
         }
         let (columns, spans): (_, Vec<_>) =
-            self.columns().map(|(name, span)| (name.into(), span)).unzip();
+            self.parts().into_iter().map(|(name, span, _)| (name, span)).unzip();
         let (columns, names) = (Names::new(columns), Names::new(self.feature_names()));
         let mut features = Vec::new();
         for item in list {
@@ -197,10 +254,9 @@ impl Encoding {
         Ok(features)
     }
 
-    /// For each text column, its indicators, which share one scale.
+    /// For each category and each cycle of a date, its indicators, which share one scale.
     pub fn indicator_groups(&self) -> Vec<Range<usize>> {
-        let categories = self.spans().filter(|(column, _)| !column.levels().is_empty());
-        categories.map(|(_, span)| span).collect()
+        self.parts().into_iter().filter(|part| part.2 == Part::Levels).map(|part| part.1).collect()
     }
 
     pub(crate) fn indicators(&self) -> usize {

@@ -15,6 +15,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod calendar;
 mod cell;
 mod encoder;
 mod encoding;
@@ -26,8 +27,8 @@ mod parse;
 mod source;
 mod training;
 
-pub use encoding::Encoding;
+pub use encoding::{Encoding, Part};
 pub use error::{Error, Result};
 pub use inputs::{Batch, Inputs, Purpose};
-pub use options::{Decimal, Format, Missing, Options, Progress};
+pub use options::{DateOrder, Decimal, Format, Missing, Options, Progress};
 pub use training::Training;

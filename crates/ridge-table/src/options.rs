@@ -12,6 +12,16 @@ pub enum Decimal {
     Comma,
 }
 
+/// Which comes first in a date such as 03/04/2021.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DateOrder {
+    /// The 3rd of April.
+    DayFirst,
+    /// March the 4th.
+    MonthFirst,
+}
+
 /// What to do with a training row that lacks a numeric feature.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Missing {
@@ -31,6 +41,8 @@ pub struct Format {
     pub separator: Option<u8>,
     /// The decimal mark.
     pub decimal: Option<Decimal>,
+    /// The order of day and month.
+    pub date_order: Option<DateOrder>,
     /// Whether a row names the columns.
     pub header: Option<bool>,
     /// The sheet of a workbook, by name or by position from 1.
@@ -58,6 +70,10 @@ pub struct Options {
     pub drop: Vec<String>,
     /// Columns to take as categories, whatever they hold.
     pub categorical: Vec<String>,
+    /// Columns to take as dates: a trend, and the month, weekday and hour where those vary.
+    pub dates: Vec<String>,
+    /// Reads the first column of dates for [`Training::times`](crate::Training::times), feature or not.
+    pub by_time: bool,
     /// Columns whose features [`Training::unpenalized`](crate::Training::unpenalized) lists.
     pub unpenalized: Vec<String>,
     /// The column of row weights.

@@ -8,9 +8,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-pub use self::model::{GridArgs, ModelArgs, PenaltyArgs, Select};
+pub use self::model::{GridArgs, ModelArgs, PenaltyArgs};
 pub use self::table::{FormatArgs, TableArgs};
-pub use self::values::Names;
 use crate::output::{Kind, Output};
 
 /// Ridge regression on tables: from a file to a model, plots and predictions.
@@ -58,6 +57,7 @@ Examples:
   ridge fit data/diabetes.csv --target y
   ridge fit data/diabetes.csv --target y --log-target --categorical sex -o model.json
   ridge fit data/diabetes.csv --target y --select kfold --folds 10 --one-se --report report.html
+  ridge fit data/diabetes.csv --target y --smooth all --kernel rbf
   ridge fit data/sine-log.csv --target y --poly 7 --lambda 0.001 --plot fit.png")]
 pub struct Fit {
     #[command(flatten)]
@@ -93,6 +93,8 @@ pub struct Fit {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum PlotKind {
+    /// The curve of each --smooth column, with a band
+    Curves,
     /// For one numeric column: the data, with the ridge and least-squares curves
     Fit,
     /// The score of each penalty, with the choice marked

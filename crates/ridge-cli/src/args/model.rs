@@ -3,8 +3,10 @@
 use anyhow::{Result, ensure};
 use clap::{ArgGroup, Args, ValueEnum};
 use ridge::solver::Cg;
-use ridge::{Grid, Penalty, Ridge};
+use ridge::{Family, Grid, Intercept, Kernel, Penalty, Ridge};
+use ridge_model::Options;
 
+use super::TableArgs;
 use super::values::{self, Names, Penalties};
 use crate::failure::Usage;
 
@@ -36,7 +38,7 @@ pub struct PenaltyArgs {
 
     /// The variance σ² of the noise, for --prior-variance
     #[arg(long, value_name = "SIGMA2", requires = "prior_variance", value_parser = values::positive)]
-    pub noise_variance: Option<f64>,
+    noise_variance: Option<f64>,
 
     /// How to choose the penalty [default: loo; evidence for learned penalties; kfold with --folds, --groups or bounds]
     #[arg(long, value_name = "CRITERION")]
@@ -44,27 +46,27 @@ pub struct PenaltyArgs {
 
     /// The number of folds or forward splits [default: 5]
     #[arg(long, value_name = "K", value_parser = values::at_least::<2>)]
-    pub folds: Option<usize>,
+    folds: Option<usize>,
 
     /// The column that names rows which must stay in one fold
     #[arg(long, value_name = "COLUMN")]
-    pub groups: Option<String>,
+    groups: Option<String>,
 
     /// The seed that shuffles rows into folds
     #[arg(long, default_value_t = 0)]
-    pub seed: u64,
+    seed: u64,
 
     /// Take the largest penalty that scores within one standard error of the best
     #[arg(long)]
-    pub one_se: bool,
+    one_se: bool,
 
     /// What held-out rows are scored by [default: mse]
     #[arg(long)]
-    pub score: Option<Score>,
+    score: Option<Score>,
 
     /// Choose a penalty for each target, not one for all
     #[arg(long)]
-    pub alpha_per_target: bool,
+    alpha_per_target: bool,
 
     /// Learn a penalty for each category, named group and --ordered run, and one for the other columns
     #[arg(long, conflicts_with_all = ["alphas", "lambdas", "one_se"])]
@@ -72,28 +74,31 @@ pub struct PenaltyArgs {
 
     /// These columns share a learned penalty. Repeat it for more groups
     #[arg(long, value_name = "NAME=COLUMNS", conflicts_with_all = ["alphas", "lambdas", "one_se"], value_parser = values::group)]
-    pub penalty_group: Vec<(String, Names)>,
+    penalty_group: Vec<(String, Names)>,
 
     #[command(flatten)]
     pub grid: GridArgs,
+
+    #[command(flatten)]
+    curves: CurveArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Select {
+enum Select {
     /// Exact leave-one-out
     Loo,
     /// Generalised cross-validation
     Gcv,
     /// Shuffled or grouped folds
     Kfold,
-    /// For rows in time order: train on the past only
+    /// Train on the past only: by a column of dates, or else by the order of the rows
     Forward,
     /// The Bayesian marginal likelihood
     Evidence,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Score {
+enum Score {
     Mse,
     Mae,
     R2,
@@ -102,80 +107,88 @@ pub enum Score {
 }
 
 impl PenaltyArgs {
-    /// The penalty, if it was given.
-    pub fn fixed(&self) -> Option<Penalty> {
+    /// `options` with these.
+    pub fn added_to(&self, options: Options) -> Options {
         let prior =
             |(noise_variance, prior_variance)| Penalty::Prior { noise_variance, prior_variance };
-        (self.alpha.map(Penalty::Alpha))
-            .or(self.lambda.map(Penalty::Lambda))
-            .or(self.max_norm.map(Penalty::MaxNorm))
-            .or(self.df.map(Penalty::Df))
-            .or(self.noise_variance.zip(self.prior_variance).map(prior))
-    }
-
-    pub fn learns(&self) -> bool {
-        self.learn_penalties || !self.penalty_group.is_empty()
-    }
-
-    /// The criterion that the options ask for or imply.
-    pub fn select(&self) -> Option<Select> {
-        self.select.or((self.folds.is_some() || self.groups.is_some()).then_some(Select::Kfold))
-    }
-
-    /// The penalties to try. A fixed one is a grid of one, so that folds can score it.
-    pub fn candidates(&self) -> Grid {
-        let single = self.alpha.map(|alpha| Grid::alphas([alpha]));
-        single
-            .or(self.lambda.map(|lambda| Grid::lambdas([lambda])))
-            .unwrap_or_else(|| self.grid.grid())
-    }
-
-    pub fn score(&self) -> ridge::Score {
-        match self.score.unwrap_or(Score::Mse) {
-            Score::Mse => ridge::Score::Mse,
-            Score::Mae => ridge::Score::Mae,
-            Score::R2 => ridge::Score::R2,
-            Score::Accuracy => ridge::Score::Accuracy,
-            Score::Correlation => ridge::Score::Correlation,
+        let family = |family| match family {
+            KernelFamily::Rbf => Family::Rbf,
+            KernelFamily::Laplacian => Family::Laplacian,
+            KernelFamily::Polynomial => Family::Polynomial { degree: 3.0, offset: 1.0 },
+        };
+        Options {
+            table: ridge_table::Options { groups: self.groups.clone(), ..options.table },
+            penalty: (self.alpha.map(Penalty::Alpha))
+                .or(self.lambda.map(Penalty::Lambda))
+                .or(self.max_norm.map(Penalty::MaxNorm))
+                .or(self.df.map(Penalty::Df))
+                .or(self.noise_variance.zip(self.prior_variance).map(prior)),
+            select: self.select.map(|select| match select {
+                Select::Loo => ridge_model::Select::Loo,
+                Select::Gcv => ridge_model::Select::Gcv,
+                Select::Kfold => ridge_model::Select::Kfold,
+                Select::Forward => ridge_model::Select::Forward,
+                Select::Evidence => ridge_model::Select::Evidence,
+            }),
+            score: match self.score.unwrap_or(Score::Mse) {
+                Score::Mse => ridge::Score::Mse,
+                Score::Mae => ridge::Score::Mae,
+                Score::R2 => ridge::Score::R2,
+                Score::Accuracy => ridge::Score::Accuracy,
+                Score::Correlation => ridge::Score::Correlation,
+            },
+            folds: self.folds,
+            seed: self.seed,
+            one_se: self.one_se,
+            alpha_per_target: self.alpha_per_target,
+            grid: self.grid.grid(),
+            learn_penalties: self.learn_penalties,
+            penalty_groups: self
+                .penalty_group
+                .iter()
+                .map(|(name, names)| (name.clone(), names.0.clone()))
+                .collect(),
+            smooth: self.curves.smooth.iter().flat_map(|names| names.0.clone()).collect(),
+            interact: self.curves.interact.iter().flat_map(|names| names.0.clone()).collect(),
+            kernel: self.curves.kernel.map(|kernel| Kernel {
+                family: family(kernel),
+                gamma: self.curves.gamma,
+                centres: self.curves.centers,
+            }),
+            ..options
         }
     }
+}
 
-    /// Refuses options that contradict each other in ways that clap cannot see.
-    pub fn check(&self) -> Result<()> {
-        let select = self.select();
-        let splits = matches!(select, Some(Select::Kfold | Select::Forward));
-        let from_rows = !matches!(select, Some(Select::Gcv | Select::Evidence));
-        let plain = self.alpha.or(self.lambda).is_some() || self.fixed().is_none();
-        for (holds, problem) in [
-            (
-                !self.alpha_per_target || self.score != Some(Score::Accuracy),
-                "accuracy belongs to all classes together, so it cannot go with --alpha-per-target",
-            ),
-            (
-                self.folds.is_none() || splits,
-                "--folds goes with --select kfold or --select forward",
-            ),
-            (
-                self.groups.is_none() || select == Some(Select::Kfold),
-                "--groups goes with --select kfold",
-            ),
-            (
-                plain || !splits,
-                "--folds and --groups can score --alpha or --lambda, but no other fixed penalty",
-            ),
-            (
-                from_rows || !self.one_se,
-                "--one-se needs held-out rows: --select loo, kfold or forward",
-            ),
-            (
-                from_rows || self.score.is_none_or(|score| score == Score::Mse),
-                "--score needs held-out rows: --select loo, kfold or forward",
-            ),
-        ] {
-            ensure!(holds, Usage(problem.into()));
-        }
-        Ok(())
-    }
+#[derive(Args)]
+#[command(next_help_heading = "Curves (each learns its own penalty)")]
+struct CurveArgs {
+    /// A smooth curve in each of these columns. all is every number with seven values or more
+    #[arg(long, value_name = "COLUMNS", value_parser = values::names)]
+    smooth: Vec<Names>,
+
+    /// Let the effect of one column depend on another. Repeatable
+    #[arg(long, value_name = "A:B", value_parser = values::names)]
+    interact: Vec<Names>,
+
+    /// A kernel on all the features, for the interactions that you cannot name
+    #[arg(long, value_name = "KERNEL")]
+    kernel: Option<KernelFamily>,
+
+    /// The kernel's γ, on standardised features [default: a scale is learned for each]
+    #[arg(long, requires = "kernel", value_parser = values::positive)]
+    gamma: Option<f64>,
+
+    /// How many training rows the kernel compares with [default: 600]
+    #[arg(long, alias = "centres", value_name = "N", requires = "kernel", value_parser = values::at_least::<1>)]
+    centers: Option<usize>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum KernelFamily {
+    Rbf,
+    Laplacian,
+    Polynomial,
 }
 
 #[derive(Args)]
@@ -214,7 +227,7 @@ impl GridArgs {
 pub struct ModelArgs {
     /// Whether there is an intercept, and whether it shrinks
     #[arg(long, value_name = "MODE", default_value = "free", value_parser = ["free", "penalized", "none"])]
-    pub intercept: String,
+    intercept: String,
 
     /// Penalise the coefficients in the data's own units, not per standard deviation
     #[arg(long)]
@@ -226,19 +239,19 @@ pub struct ModelArgs {
 
     /// Allow no negative coefficient
     #[arg(long, conflicts_with_all = ["solver", "tolerance", "max_iterations"])]
-    pub positive: bool,
+    positive: bool,
 
     /// Keep coefficients within limits, of which either may be empty: tv=0: or price=:0. Repeatable
     #[arg(long, value_name = "COLUMNS=LO:HI", conflicts_with_all = ["solver", "tolerance", "max_iterations"], value_parser = values::bounds)]
-    pub bounds: Vec<(Names, (f64, f64))>,
+    bounds: Vec<(Names, (f64, f64))>,
 
     /// Shrink coefficients toward this value, in the data's own units, and not toward 0. Repeatable
     #[arg(long, value_name = "COLUMNS=VALUE", value_parser = values::prior)]
-    pub prior: Vec<(Names, f64)>,
+    prior: Vec<(Names, f64)>,
 
     /// Penalise the differences between neighbouring columns, as for spectra and lags: per standard deviation, unless --no-standardize. Repeatable
     #[arg(long, value_name = "COLUMNS", conflicts_with = "poly", value_parser = values::names)]
-    pub ordered: Vec<Names>,
+    ordered: Vec<Names>,
 
     /// The linear-algebra library
     #[arg(long, default_value = "faer", value_parser = ["faer", "nalgebra", "ndarray"])]
@@ -258,16 +271,26 @@ pub struct ModelArgs {
 }
 
 impl ModelArgs {
-    /// Whether to standardise, if the options say.
-    pub fn standardize(&self) -> Option<bool> {
-        (self.standardize || self.no_standardize).then_some(self.standardize)
+    /// Those of the table and the model, with a penalty that is chosen by default.
+    pub fn options(&self, table: &TableArgs) -> Options {
+        Options {
+            table: table.options(),
+            balanced: table.balanced,
+            standardize: (self.standardize || self.no_standardize).then_some(self.standardize),
+            intercept: match self.intercept.as_str() {
+                "penalized" => Intercept::Penalized,
+                "none" => Intercept::None,
+                _ => Intercept::Free,
+            },
+            positive: self.positive,
+            ordered: self.ordered.iter().map(|names| names.0.clone()).collect(),
+            priors: self.prior.iter().map(|(names, mean)| (names.0.clone(), *mean)).collect(),
+            bounds: self.bounds.iter().map(|(names, ends)| (names.0.clone(), *ends)).collect(),
+            ..Options::default()
+        }
     }
 
-    pub fn is_bounded(&self) -> bool {
-        self.positive || !self.bounds.is_empty()
-    }
-
-    /// A fit with these settings, which chooses its own penalty.
+    /// The backend and the solver.
     pub fn ridge(&self) -> Result<Ridge> {
         let iterative = self.solver == "cg";
         let tuned = self.tolerance.is_some() || self.max_iterations.is_some();
@@ -275,13 +298,8 @@ impl ModelArgs {
             iterative || !tuned,
             Usage("--tolerance and --max-iterations go with --solver cg".into())
         );
-        let intercept = match self.intercept.as_str() {
-            "penalized" => ridge::Intercept::Penalized,
-            "none" => ridge::Intercept::None,
-            _ => ridge::Intercept::Free,
-        };
         let backend = ridge::backend_named(&self.backend).expect("the command has every backend");
-        let ridge = Ridge::auto().intercept(intercept).backend(backend);
+        let ridge = Ridge::auto().backend(backend);
         Ok(if iterative {
             let tolerance = self.tolerance.unwrap_or(Cg::default().tolerance);
             ridge.solver(Cg { tolerance, max_iterations: self.max_iterations })

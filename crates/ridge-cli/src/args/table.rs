@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use ridge_table::{Format, Options};
+use ridge_table::{DateOrder, Format, Options};
 
 use super::values::{self, Names};
 
@@ -43,6 +43,10 @@ pub struct TableArgs {
     #[arg(long, value_name = "COLUMNS", value_parser = values::names)]
     categorical: Vec<Names>,
 
+    /// Take these columns as dates: a trend, and the month, weekday and hour where those vary
+    #[arg(long, value_name = "COLUMNS", value_parser = values::names)]
+    dates: Vec<Names>,
+
     /// Do not shrink the coefficients of these columns
     #[arg(long, value_name = "COLUMNS", value_parser = values::names)]
     unpenalized: Vec<Names>,
@@ -71,7 +75,7 @@ enum Missing {
 }
 
 impl TableArgs {
-    pub fn options(&self, groups: Option<&str>) -> Options {
+    pub fn options(&self) -> Options {
         let joined = |lists: &[Names]| lists.iter().flat_map(|names| names.0.clone()).collect();
         Options {
             format: self.format.format(),
@@ -83,7 +87,7 @@ impl TableArgs {
             categorical: joined(&self.categorical),
             unpenalized: joined(&self.unpenalized),
             weights: self.weights.clone(),
-            groups: groups.map(Into::into),
+            dates: joined(&self.dates),
             poly: self.poly,
             missing: match self.missing {
                 Missing::Mean => ridge_table::Missing::Mean,
@@ -105,6 +109,14 @@ pub struct FormatArgs {
     /// The decimal mark: . or ,
     #[arg(long, value_name = "MARK", hide_possible_values = true)]
     decimal: Option<Decimal>,
+
+    /// 03/04/2021 is the 3rd of April
+    #[arg(long, conflicts_with = "month_first")]
+    day_first: bool,
+
+    /// 03/04/2021 is March the 4th
+    #[arg(long)]
+    month_first: bool,
 
     /// A row names the columns
     #[arg(long, conflicts_with = "no_header")]
@@ -139,6 +151,10 @@ impl FormatArgs {
                 Decimal::Point => ridge_table::Decimal::Point,
                 Decimal::Comma => ridge_table::Decimal::Comma,
             }),
+            date_order: self
+                .day_first
+                .then_some(DateOrder::DayFirst)
+                .or(self.month_first.then_some(DateOrder::MonthFirst)),
             header: (self.header || self.no_header).then_some(self.header),
             sheet: self.sheet.clone(),
             na: self.na.clone(),

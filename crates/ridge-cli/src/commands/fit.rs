@@ -2,24 +2,19 @@
 
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
-use ridge::{Analysis, Grid};
-use ridge_cli::ModelFile;
-use ridge_cli::summary::Summary;
+use ridge::Grid;
+use ridge_model::summary::Summary;
+use ridge_model::{Detail, Job, Path, Statistics};
 use serde::Serialize;
 
-use crate::args::{Fit, PlotKind, Select};
+use crate::args::{Fit, PlotKind};
 use crate::console::Console;
 use crate::failure::{self, Usage};
-use crate::fitting::held_out::HeldOut;
-use crate::fitting::path::Path;
-use crate::fitting::statistics::{self, Statistics};
-use crate::fitting::{self, Job};
 use crate::output::{self, Kind};
 use crate::plot::{self, Chart, charts};
 use crate::view::document::Document;
 use crate::view::report::{self, Figure};
 use crate::view::summary::{self, Limits};
-use crate::view::text::counted;
 
 const LEARNING_POINTS: usize = 10;
 
@@ -30,17 +25,15 @@ pub fn run(args: &Fit, console: &Console) -> Result<()> {
         ("--plot", &args.plot, Kind::Picture),
     ];
     output::check(&args.table.data, &outputs)?;
-    fitting::with_job((&args.table, &args.model, Some(&args.penalty)), console, |job| {
+    let options = args.penalty.added_to(args.model.options(&args.table));
+    super::with_job((&args.table, &args.model), &options, console, |job| {
         Fitted::new(args, job, console)?.deliver(console)
     })
 }
 
 struct Fitted<'a> {
     args: &'a Fit,
-    job: &'a Job<'a>,
-    analysis: Analysis<'a>,
-    held_out: Option<HeldOut>,
-    summary: Summary,
+    fit: ridge_model::Fit<'a>,
     statistics: Vec<Statistics>,
 }
 
@@ -57,40 +50,23 @@ struct Json<'a> {
 
 impl<'a> Fitted<'a> {
     fn new(args: &'a Fit, job: &'a Job<'a>, console: &Console) -> Result<Self> {
-        let analysis = job.ridge.analyze(job.rows)?;
-        if let Some(selection) = &analysis.model().selection {
-            if let Some(option) = args.penalty.grid.option()
-                && selection.at_edge
-                && selection.alphas.len() > 1
-            {
-                console.notice(format!(
-                    "the best penalty is at the edge of the grid; widen {option}, or leave it out"
-                ));
-            }
-            if selection.unscored_rows > 0 {
-                let rows = counted(selection.unscored_rows, "row");
-                console.notice(format!(
-                    "left out of the score: {rows} that no other rows can predict"
-                ));
-            }
+        let fit =
+            job.fit(match args.output.is_some() || args.report.is_some() || args.plot.is_some() {
+                true => Detail::Sample,
+                false if args.listing.json => Detail::Least,
+                false => Detail::Scores,
+            })?;
+        if let (Some(selection), Some(option)) =
+            (&fit.analysis.model().selection, args.penalty.grid.option())
+            && selection.at_edge
+        {
+            console.notice(format!(
+                "the best penalty is at the edge of the grid; widen {option}, or leave it out"
+            ));
         }
-        // Plain JSON of a regression is complete without a further pass.
-        let encoding = job.encoding();
-        let with_sample = args.output.is_some() || args.report.is_some() || args.plot.is_some();
-        let plain = args.listing.json && !encoding.log_target() && encoding.classes().is_none();
-        let held_out = if plain && !with_sample && !args.penalty.learns() {
-            None
-        } else {
-            HeldOut::gather(job, &analysis, with_sample)?
-        };
-        let scores = held_out.as_ref().map(|held_out| held_out.scores.clone());
-        let summary = fitting::summarise(job, &analysis, &args.penalty, scores)?;
-        fitting::exact::notice(&summary).into_iter().for_each(|notice| console.notice(notice));
-        let mut statistics = Vec::new();
-        if args.stats {
-            statistics = statistics::compute(job, &analysis, args.penalty.noise_variance)?;
-        }
-        Ok(Fitted { args, job, analysis, held_out, summary, statistics })
+        fit.notices.iter().for_each(|notice| console.notice(notice));
+        let statistics = if args.stats { fit.statistics()? } else { Vec::new() };
+        Ok(Fitted { args, fit, statistics })
     }
 
     /// Everything is made before any file is touched, and the model is written last.
@@ -98,7 +74,7 @@ impl<'a> Fitted<'a> {
         let (args, mut files) = (self.args, Vec::new());
         if args.plot.is_some() || args.report.is_some() {
             console.working("drawing");
-            plot::note_omissions(self.job, console);
+            plot::note_omissions(self.fit.job, console);
         }
         if let Some(path) = &args.plot {
             files.push((path, plot::picture(&self.plot()?, path)?));
@@ -107,9 +83,10 @@ impl<'a> Fitted<'a> {
             files.push((path, self.report(console)?.into_bytes()));
         }
         if let Some(path) = &args.output {
-            let intervals = self.held_out.as_ref().and_then(HeldOut::intervals);
-            let file =
-                ModelFile::new(self.summary.clone(), self.job.encoding().clone(), intervals)?;
+            if self.fit.holds_rows() {
+                console.notice("the model file holds some training rows, as the kernel's centres; share it as you would the data");
+            }
+            let file = self.fit.model_file()?;
             files.push((path, file.to_json().into_bytes()));
         }
         console.stop();
@@ -118,37 +95,39 @@ impl<'a> Fitted<'a> {
             return Ok(());
         }
         if args.listing.json {
-            let curve = self.analysis.model().selection.as_ref().map(|selection| {
+            let curve = self.fit.analysis.model().selection.as_ref().map(|selection| {
                 let scores: Vec<_> = selection.scores.iter_rows().collect();
                 serde_json::json!({"alphas": selection.alphas, "scores": scores})
             });
             return output::json(
                 None,
-                &Json { summary: &self.summary, curve, statistics: &self.statistics },
+                &Json { summary: &self.fit.summary, curve, statistics: &self.statistics },
             );
         }
         let mut page = Document::default();
-        page.heading(summary::title(&self.summary, self.job.encoding()));
+        page.heading(summary::title(&self.fit.summary, self.fit.job.encoding()));
         self.describe(&mut page, Limits::terminal(args.listing.all));
         output::bytes(None, page.text())
     }
 
     fn describe(&self, page: &mut Document, limits: Limits) {
-        summary::fit(page, &self.summary, self.job.encoding(), limits);
+        summary::fit(page, &self.fit.summary, self.fit.job.encoding(), limits);
         summary::statistics(page, &self.statistics, limits);
     }
 
     /// The charts of one kind: none if it does not apply to this fit.
     fn charts(&self, kind: PlotKind) -> Result<Vec<Chart>> {
-        let (job, analysis, penalty) = (self.job, &self.analysis, &self.args.penalty);
+        let (job, analysis, penalty) = (self.fit.job, &self.fit.analysis, self.fit.job.options);
         let model = analysis.model();
         let selection = model.selection.as_ref().filter(|selection| selection.alphas.len() > 1);
         Ok(match kind {
+            PlotKind::Curves => charts::curves(job, analysis)?,
+            PlotKind::Path if penalty.has_terms() => Vec::new(),
             PlotKind::Validation => {
                 selection.map_or(Vec::new(), |s| charts::validation(job, model, s))
             }
             PlotKind::Residuals => {
-                self.held_out.iter().flat_map(|h| charts::residuals(job, h)).collect()
+                self.fit.held_out.iter().flat_map(|h| charts::residuals(job, h)).collect()
             }
             PlotKind::Fit | PlotKind::Path | PlotKind::Learning
                 if penalty.learns() && penalty.alpha_per_target =>
@@ -163,21 +142,11 @@ impl<'a> Fitted<'a> {
                 charts::path(job, &path, &analysis.feature_scales(), Some(model))
             }
             // It draws rows at random, which would flatter grouped rows or a time series.
-            PlotKind::Learning
-                if penalty.groups.is_some() || penalty.select() == Some(Select::Forward) =>
-            {
-                Vec::new()
-            }
-            PlotKind::Learning => {
-                let ridge = match penalty.fixed().is_some() || penalty.learns() {
-                    true => job.ridge.clone(),
-                    false => {
-                        job.ridge.clone().penalty(ridge::Penalty::Alphas(model.alphas.clone()))
-                    }
-                };
-                let curve = ridge.learning_curve(job.rows, LEARNING_POINTS, penalty.seed)?;
-                vec![charts::learning(job, &curve)]
-            }
+            PlotKind::Learning if penalty.has_structure() => Vec::new(),
+            PlotKind::Learning => vec![charts::learning(
+                job,
+                &analysis.learning_curve(LEARNING_POINTS, penalty.seed)?,
+            )],
         })
     }
 
@@ -185,6 +154,7 @@ impl<'a> Fitted<'a> {
         if let Some(kind) = self.args.plot_kind {
             let charts = self.charts(kind)?;
             let needs = match kind {
+                PlotKind::Curves => "--smooth",
                 PlotKind::Fit => "a model of one numeric column; name one in --features",
                 PlotKind::Validation => {
                     "one penalty that is chosen from a grid, not given or learned by group"
@@ -208,8 +178,10 @@ impl<'a> Fitted<'a> {
 
     fn report(&self, console: &Console) -> Result<String> {
         // Without a spectrum each of the learning curve's hundred fits is an iterative solve.
-        let has_spectrum = self.summary.targets[0].df.is_some() && !self.job.encoding().is_coded();
-        let affordable = has_spectrum || self.args.model.is_bounded();
+        let has_spectrum =
+            self.fit.summary.targets[0].df.is_some() && !self.fit.job.encoding().is_coded();
+        let affordable =
+            (has_spectrum && !self.fit.holds_rows()) || self.fit.job.options.is_bounded();
         let kinds = PlotKind::value_variants()
             .iter()
             .filter(|&&kind| affordable || kind != PlotKind::Learning);
@@ -220,20 +192,23 @@ impl<'a> Fitted<'a> {
                     charts.into_iter().map(|chart| Figure { chart, caption: caption(kind) }),
                 ),
                 Err(error) => {
-                    let cause = failure::reworded(error, self.job.table);
+                    let cause = failure::reworded(error, self.fit.job.table);
                     console.notice(format!("the report leaves out a plot: {cause:#}"));
                 }
             }
         }
         let mut page = Document::default();
         self.describe(&mut page, if self.args.listing.all { Limits::ALL } else { Limits::REPORT });
-        let title = summary::title(&self.summary, self.job.encoding());
+        let title = summary::title(&self.fit.summary, self.fit.job.encoding());
         report::page(&title, &page, &console.notices(), &figures)
     }
 }
 
 fn caption(kind: PlotKind) -> &'static str {
     match kind {
+        PlotKind::Curves => {
+            "What this column adds to the fit, with the others held still. The band is two posterior standard deviations."
+        }
         PlotKind::Fit => {
             "Where the curves part, the penalty has overruled what least squares read into the data."
         }

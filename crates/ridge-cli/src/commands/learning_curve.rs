@@ -3,25 +3,25 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use crate::args::{LearningCurve, Select};
+use crate::args::LearningCurve;
 use crate::console::Console;
 use crate::failure::Usage;
+use crate::output;
 use crate::plot::{self, charts};
 use crate::view::csv;
-use crate::{fitting, output};
 
 pub fn run(args: &LearningCurve, console: &Console) -> Result<()> {
     let out = &args.curve;
     output::check(&args.table.data, &out.files())?;
     let problem =
         "a learning curve draws rows at random, so it cannot honour --groups or --select forward";
-    let at_random = args.penalty.groups.is_none() && args.penalty.select() != Some(Select::Forward);
-    ensure!(at_random, Usage(problem.into()));
-    fitting::with_job((&args.table, &args.model, Some(&args.penalty)), console, |job| {
+    let options = args.penalty.added_to(args.model.options(&args.table));
+    ensure!(!options.has_structure(), Usage(problem.into()));
+    super::with_job((&args.table, &args.model), &options, console, |job| {
         if job.encoding().log_target() {
             console.notice("the learning curve's errors are those of ln y");
         }
-        let curve = job.ridge.learning_curve(job.rows, args.points, args.penalty.seed)?;
+        let curve = job.analyze()?.learning_curve(args.points, options.seed)?;
         if let Some(file) = &out.plot {
             output::bytes(Some(file), plot::picture(&[charts::learning(job, &curve)], file)?)?;
         }

@@ -11,12 +11,14 @@ use std::num::NonZero;
 
 use anyhow::Result;
 use clap::CommandFactory;
+use ridge_model::{Job, Options};
+use ridge_table::Training;
 
-use crate::args::{Cli, Command, Show};
+use crate::args::{Cli, Command, ModelArgs, Show, TableArgs};
 use crate::console::Console;
-use crate::output;
 use crate::view::document::Document;
 use crate::view::summary::{self, Limits};
+use crate::{failure, output};
 
 pub fn run(cli: &Cli, console: &Console) -> Result<()> {
     if let Some(threads) = cli.threads {
@@ -37,6 +39,25 @@ pub fn run(cli: &Cli, console: &Console) -> Result<()> {
             output::bytes(None, script)
         }
     }
+}
+
+/// Reads the table, and hands `work` the job.
+fn with_job(
+    (table, model): (&TableArgs, &ModelArgs),
+    options: &Options,
+    console: &Console,
+    work: impl FnOnce(&Job<'_>) -> Result<()>,
+) -> Result<()> {
+    let (reading, ridge) = (options.reading()?, model.ridge()?.progress(console.progress.clone()));
+    let table = &Training::read_all(&table.data, &reading, &console.reading())?;
+    table.notices().iter().for_each(|notice| console.notice(notice));
+    console.working("fitting");
+    let run = || {
+        let job = Job::new(table, options, ridge)?;
+        job.notices.iter().for_each(|notice| console.notice(notice));
+        work(&job)
+    };
+    run().map_err(|error| failure::reworded(error, table))
 }
 
 fn show(args: &Show, console: &Console) -> Result<()> {

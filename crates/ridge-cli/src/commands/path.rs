@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use ridge::Penalty;
+use ridge_model::Path;
 
 use crate::args;
 use crate::console::Console;
-use crate::fitting::{self, path::Path};
 use crate::output;
 use crate::plot::{self, charts};
 use crate::view::csv::{self, Csv};
@@ -13,14 +13,14 @@ use crate::view::csv::{self, Csv};
 pub fn run(args: &args::Path, console: &Console) -> Result<()> {
     let out = &args.curve;
     output::check(&args.table.data, &out.files())?;
-    fitting::with_job((&args.table, &args.model, None), console, |job| {
+    super::with_job((&args.table, &args.model), &args.model.options(&args.table), console, |job| {
         if job.standardized {
             console.notice(
                 "the penalty is on standardised features; coefficients are in the data's own units",
             );
         }
         // Any penalty gives the factorisation that the path shares, and a firm one is quickest.
-        let analysis = job.ridge.clone().penalty(Penalty::Lambda(1.0)).analyze(job.rows)?;
+        let analysis = job.ridge.clone().penalty(Penalty::Lambda(1.0)).analyze(job.rows())?;
         let path = Path::along(&args.grid.grid(), job, &analysis)?;
         if let Some(file) = &out.plot {
             plot::note_omissions(job, console);

@@ -7,11 +7,11 @@ use ridge_table::Purpose;
 use super::saved;
 use crate::args::Score;
 use crate::console::Console;
-use crate::fitting::tally::Tally;
 use crate::output;
 use crate::view::document::Document;
 use crate::view::summary::{self, Limits};
 use crate::view::text::counted;
+use ridge_model::Tally;
 
 /// A row is numbered by its file and, in this many bits, its line.
 const LINE_BITS: u32 = 40;

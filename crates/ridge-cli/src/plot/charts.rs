@@ -2,16 +2,17 @@
 
 use anyhow::Result;
 use plotters::style::RGBColor;
-use ridge::{Analysis, Dense, Features, Grid, LearningCurve, Model, Score, Selection};
+use ridge::{Analysis, Curve, Dense, Features, Grid, LearningCurve, Model, Score, Selection};
 
 use super::{Chart, Mark, Series};
-use crate::fitting::held_out::{HeldOut, is_drawn};
-use crate::fitting::path::Path;
-use crate::fitting::{Job, score_name};
 use crate::view::summary::criterion_name;
 use crate::view::text::rounded;
+use ridge_model::Path;
+use ridge_model::{HeldOut, is_drawn};
+use ridge_model::{Job, score_name};
 
 pub const MOST_TARGETS: usize = 6;
+const MOST_SMOOTHS: usize = 60;
 const MOST_DOTS: usize = 3000;
 /// Past this many curves the smallest are left out: they would only thicken the zero line.
 const MOST_CURVES: usize = 500;
@@ -82,7 +83,7 @@ pub fn path(job: &Job<'_>, path: &Path, scales: &[f64], chosen: Option<&Model>) 
             .map(|((name, values), &scale)| {
                 (&**name, values, if standardized { scale } else { 1.0 })
             })
-            .chain((job.model.intercept == "penalized").then_some((
+            .chain((job.options.intercept == ridge::Intercept::Penalized).then_some((
                 "(intercept)",
                 &target.intercept,
                 1.0,
@@ -157,12 +158,17 @@ pub fn fit(job: &Job<'_>, analysis: &Analysis<'_>) -> Result<Vec<Chart>> {
     let encoding = job.encoding();
     let Some((xs, features)) = encoding.sweep(CURVE_POINTS) else { return Ok(Vec::new()) };
     let features = Dense::row_major(&features, xs.len(), encoding.features())?;
-    let least_squares = analysis.path(&Grid::alphas([0.0]))?.models()[0].predict(&features)?;
-    let ridge = analysis.model().predict(&features)?;
+    let (ridge, least_squares) = match analysis.term_model() {
+        Some(model) => (model.predict(&features)?, None),
+        None => (
+            analysis.model().predict(&features)?,
+            Some(analysis.path(&Grid::alphas([0.0]))?.models()[0].predict(&features)?),
+        ),
+    };
 
-    let mut dots = vec![Vec::new(); job.rows.targets().min(MOST_TARGETS)];
-    let (mut rows, share) = (0.., MOST_DOTS as f64 / job.rows.rows() as f64);
-    job.rows.replay(&mut |batch| {
+    let mut dots = vec![Vec::new(); job.rows().targets().min(MOST_TARGETS)];
+    let (mut rows, share) = (0.., MOST_DOTS as f64 / job.rows().rows() as f64);
+    job.rows().replay(&mut |batch| {
         for (i, _) in (0..batch.x().rows()).zip(&mut rows).filter(|(_, row)| is_drawn(*row, share))
         {
             let x = match batch.x() {
@@ -179,7 +185,10 @@ pub fn fit(job: &Job<'_>, analysis: &Analysis<'_>) -> Result<Vec<Chart>> {
     let chart = |(t, (dots, name)): (usize, (Vec<_>, String))| {
         let line =
             |fits: &ridge::Mat| curve(&xs, fits.column(t).into_iter().map(|y| job.in_units(y)));
-        let label = format!("ridge, λ = {}", rounded(analysis.model().lambdas()[t], 3));
+        let label = match job.options.learns() {
+            true => "ridge".into(),
+            false => format!("ridge, λ = {}", rounded(analysis.model().lambdas()[t], 3)),
+        };
         Chart {
             title: format!("{name} against {column}"),
             x_label: column.into(),
@@ -191,13 +200,52 @@ pub fn fit(job: &Job<'_>, analysis: &Analysis<'_>) -> Result<Vec<Chart>> {
                     GREY,
                     dots,
                 ),
-                series("least squares", Mark::Dashes, ORANGE, line(&least_squares)),
+                series("least squares", Mark::Dashes, ORANGE, least_squares.iter().flat_map(line)),
                 series(&label, Mark::Line, BLUE, line(&ridge)),
             ],
             ..Chart::default()
         }
     };
     Ok(dots.into_iter().zip(job.output_names()).enumerate().map(chart).collect())
+}
+
+/// The effect of each smooth column, with a band.
+pub fn curves(job: &Job<'_>, analysis: &Analysis<'_>) -> Result<Vec<Chart>> {
+    let (mut charts, columns) = (Vec::new(), job.encoding().feature_names());
+    for (t, name) in fitted_names(job) {
+        for Curve { feature, values, effects, deviations, df, .. } in analysis.curves(t)? {
+            let edge = |side: f64| {
+                curve(
+                    &values,
+                    effects.iter().zip(&deviations).map(|(effect, sd)| effect + side * sd),
+                )
+            };
+            let outline = edge(2.0).into_iter().chain(edge(-2.0).into_iter().rev());
+            let df = if df.is_finite() {
+                format!(" ({df:.1} degrees of freedom)")
+            } else {
+                String::new()
+            };
+            charts.push(Chart {
+                title: format!("Effect of {} on {name}{df}", columns[feature]),
+                x_label: columns[feature].clone(),
+                y_label: format!("added to {name}"),
+                series: vec![
+                    series(
+                        "",
+                        Mark::Dashes,
+                        PALE,
+                        [values[0], values[values.len() - 1]].map(|x| (x, 0.0)),
+                    ),
+                    series("± two standard deviations", Mark::Band, BLUE, outline),
+                    series("effect", Mark::Line, BLUE, curve(&values, effects)),
+                ],
+                ..Chart::default()
+            });
+        }
+    }
+    charts.truncate(MOST_SMOOTHS);
+    Ok(charts)
 }
 
 /// Held-out residuals against predictions. Empty for a classifier.
@@ -241,7 +289,7 @@ pub fn learning(job: &Job<'_>, learning: &LearningCurve) -> Chart {
         let floor = settled.map_or(0.0, |error| 1e-3 * error);
         errors.iter().map(|&error| if error < floor { f64::NAN } else { error }).collect()
     };
-    let of = fitted_names(job).next().filter(|_| job.rows.targets() == 1);
+    let of = fitted_names(job).next().filter(|_| job.rows().targets() == 1);
     Chart {
         title: of.map_or("Learning curve".into(), |(_, name)| format!("Learning curve for {name}")),
         x_label: "training rows".into(),

@@ -110,8 +110,8 @@ fn png(svg: &str) -> Result<Vec<u8>> {
 }
 
 /// Says so if there are more targets than are drawn.
-pub fn note_omissions(job: &crate::fitting::Job<'_>, console: &crate::console::Console) {
-    let (drawn, all) = (charts::MOST_TARGETS, job.rows.targets());
+pub fn note_omissions(job: &ridge_model::Job<'_>, console: &crate::console::Console) {
+    let (drawn, all) = (charts::MOST_TARGETS, job.rows().targets());
     if all > drawn {
         console.notice(format!("the plots show the first {drawn} of {all} targets or classes"));
     }

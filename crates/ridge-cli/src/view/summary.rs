@@ -1,12 +1,12 @@
 //! The summary of a fit, and the scores of a table, for people.
 
-use ridge_cli::summary::{Classification, Group, Miss, Scores, Summary, Target};
+use ridge_model::summary::{Classification, Group, Miss, Scores, Summary, Target};
 use ridge_table::Encoding;
 
 use super::document::Document;
 use super::text::{counted, percent, rounded, significant};
-use crate::fitting::statistics::Statistics;
-use crate::place::Place;
+use ridge_model::Place;
+use ridge_model::Statistics;
 
 /// How much of a large model to list.
 #[derive(Clone, Copy)]
@@ -103,21 +103,22 @@ fn penalty(page: &mut Document, summary: &Summary, targets: &[Target], limits: L
 
 /// Those with the most degrees of freedom first.
 fn groups(page: &mut Document, groups: &[Group], limits: Limits) {
-    let mut sorted = Vec::from_iter(groups);
+    let mut sorted = Vec::from_iter(groups.iter().filter(|group| group.features > 0));
     sorted.sort_by(|a, b| b.df.unwrap_or(0.0).total_cmp(&a.df.unwrap_or(0.0)));
     let row = |group: &Group| {
         let df = group.df.map_or("-".into(), |df| format!("{df:.2}"));
         vec![
             group.name.clone(),
             group.features.to_string(),
-            number(group.alpha),
             df,
+            group.share.map_or("-".into(), percent),
+            number(group.alpha),
             number(group.prior_variance),
         ]
     };
     if !groups.is_empty() {
         let rows = sorted.into_iter().take(limits.coefficients).map(row);
-        page.table(["group", "features", "α", "df", "prior variance"], rows);
+        page.table(["term", "columns", "df", "share of fit", "α", "prior variance"], rows);
     }
     if let more @ 1.. = groups.len().saturating_sub(limits.coefficients) {
         page.line(format!("… and {more} with fewer degrees of freedom (--all)"));
@@ -141,6 +142,7 @@ fn coefficients(page: &mut Document, summary: &Summary, target: &Target, limits:
     let mut rows: Vec<_> = target
         .coefficients
         .iter()
+        .filter(|(name, _)| !summary.smoothed.contains(name))
         .map(|(name, &value)| (name, value, value * deviation(name)))
         .collect();
     rows.sort_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
@@ -180,11 +182,11 @@ pub fn scores(page: &mut Document, scores: &Scores, limits: Limits) {
 fn confusion(page: &mut Document, figures: &Classification) {
     let Classification { classes, confusion, .. } = figures;
     let (accuracy, baseline) = (percent(figures.accuracy), percent(figures.baseline));
-    let majority = figures.majority.as_deref().unwrap_or(crate::fitting::tally::UNSEEN);
+    let majority = figures.majority.as_deref().unwrap_or(ridge_model::UNSEEN);
     page.line(format!(
         "Accuracy {accuracy}, against {baseline} for the majority baseline (always {majority})"
     ));
-    let names = classes.iter().map(String::as_str).chain([crate::fitting::tally::UNSEEN]);
+    let names = classes.iter().map(String::as_str).chain([ridge_model::UNSEEN]);
     let rows = names.zip(confusion).map(|(name, counts)| {
         [name.into()].into_iter().chain(counts.iter().map(usize::to_string)).collect()
     });

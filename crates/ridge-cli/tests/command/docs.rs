@@ -51,6 +51,7 @@ fn the_tutorial_runs_and_draws_its_pictures() {
 #[test]
 fn the_reference_page_runs() {
     assert!(run_page("docs/command.md").path("model.json").is_file());
+    assert!(run_page("docs/curves.md").path("curves.svg").is_file());
 }
 
 #[test]

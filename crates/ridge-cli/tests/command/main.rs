@@ -1,5 +1,6 @@
 //! Tests that run the real binary.
 
+mod curves;
 mod docs;
 mod errors;
 mod files;

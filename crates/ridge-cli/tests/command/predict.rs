@@ -1,6 +1,6 @@
 //! `predict`, `score` and `show`, and the model file behind them.
 
-use ridge_cli::ModelFile;
+use ridge_model::ModelFile;
 
 use crate::reference;
 use crate::support::{Folder, assert_close, number, numbers, records};
@@ -95,7 +95,7 @@ fn a_damaged_or_newer_model_is_refused() {
     let folder = Folder::new();
     for (contents, message) in [
         (&VERSION_1[..VERSION_1.len() / 2], "damaged"),
-        (&VERSION_1.replace("\"version\": 1", "\"version\": 2"), "version 2"),
+        (&VERSION_1.replace("\"version\": 1", "\"version\": 3"), "version 3"),
         (&VERSION_1.replacen("\"area\":", "\"size\":", 1), "no coefficient for \"area\""),
         (&VERSION_1.replace("\"degree\": 1", "\"degree\": 2"), "damaged"),
         (&VERSION_1.replace("\"residuals\": [", "\"residuals\": [1e9,"), "out of order"),

@@ -1,7 +1,5 @@
 //! Rows gathered into memory: a wide stream, which is read by column, or dense indicators as codes.
 
-use std::sync::Arc;
-
 use super::{Data, Features, Rows, Sparse};
 use crate::error::{Result, within_limit};
 use crate::linalg::Mat;
@@ -87,33 +85,5 @@ impl Rows for Collected {
 
     fn whole(&self) -> Option<Data<'_>> {
         self.data().ok()
-    }
-}
-
-/// Rows in memory, with other features in place of their own.
-pub(crate) struct Refeatured<'a> {
-    pub rows: Arc<dyn Rows + Send + 'a>,
-    pub x: Mat,
-}
-
-impl Rows for Refeatured<'_> {
-    fn rows(&self) -> usize {
-        self.x.rows()
-    }
-
-    fn features(&self) -> usize {
-        self.x.cols()
-    }
-
-    fn targets(&self) -> usize {
-        self.rows.targets()
-    }
-
-    fn replay(&self, visit: &mut dyn FnMut(&Data<'_>) -> Result<()>) -> Result<()> {
-        visit(&self.whole().expect("the rows are in memory"))
-    }
-
-    fn whole(&self) -> Option<Data<'_>> {
-        Some(Data { x: Features::Dense(self.x.dense().ok()?), ..self.rows.whole()? })
     }
 }

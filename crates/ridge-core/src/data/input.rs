@@ -39,6 +39,23 @@ impl Features<'_> {
         }
     }
 
+    /// Runs of so many dense rows. Sparse rows stay together.
+    pub(crate) fn parts(&self, height: usize) -> impl Iterator<Item = Features<'_>> {
+        let height = if matches!(self, Features::Dense(_)) { height } else { usize::MAX };
+        (0..self.rows()).step_by(height).map(move |top| match self {
+            Features::Dense(x) => Features::Dense(x.row_range(top..x.rows().min(top + height))),
+            Features::Sparse(_) => self.borrowed(),
+        })
+    }
+
+    /// A copy of some rows.
+    pub(crate) fn pick_rows(&self, rows: &[usize]) -> Sparse<'static> {
+        Sparse::from_rows(rows.len(), self.cols(), |i, row| match self {
+            Features::Dense(x) => row.extend((0..x.cols()).map(|j| (j, x.get(rows[i], j)))),
+            Features::Sparse(x) => row.extend(x.entries(rows[i])),
+        })
+    }
+
     /// Whether panels of it are best laid out by column.
     pub(crate) fn prefers_columns(&self) -> bool {
         matches!(self, Features::Dense(x) if x.prefers_columns())
@@ -72,7 +89,10 @@ impl Features<'_> {
     }
 
     /// The value in row `i` and column `j`.
-    pub(crate) fn get(&self, i: usize, j: usize) -> f64 {
+    ///
+    /// # Panics
+    /// If there is no such row, or for dense features no such column.
+    pub fn get(&self, i: usize, j: usize) -> f64 {
         match self {
             Features::Dense(x) => x.get(i, j),
             Features::Sparse(x) => {

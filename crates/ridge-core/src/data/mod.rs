@@ -7,7 +7,7 @@ mod load;
 mod rows;
 mod sparse;
 
-pub(crate) use collected::{Collected, Refeatured};
+pub(crate) use collected::Collected;
 pub use dense::{Dense, Number, Real};
 pub use input::{Features, Input, Library, Native};
 pub(crate) use load::{RowSet, Shift};

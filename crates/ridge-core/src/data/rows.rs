@@ -81,12 +81,10 @@ impl<'a> Data<'a> {
 
     /// Runs of so many dense rows. Sparse rows stay together.
     pub(crate) fn parts(&self, height: usize) -> impl Iterator<Item = Data<'_>> {
-        let height = if matches!(self.x, Features::Dense(_)) { height } else { usize::MAX };
-        (0..self.rows()).step_by(height).map(move |top| {
-            let Features::Dense(x) = self.x else { return self.borrowed() };
-            let rows = top..self.rows().min(top + height);
+        self.x.parts(height).zip((0..).step_by(height)).map(|(x, top)| {
+            let rows = top..top + x.rows();
             Data {
-                x: Features::Dense(x.row_range(rows.clone())),
+                x,
                 y: self.y.row_range(rows.clone()),
                 observed: self.observed.map(|y| y.row_range(rows.clone())),
                 weights: self.weights.map(|weights| &weights[rows]),

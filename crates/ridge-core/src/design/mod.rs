@@ -1,24 +1,29 @@
 //! X as an operator: the only code that touches the rows after they have been borrowed.
 
+mod basis;
 mod centre;
+mod converted;
 mod indicators;
 mod lines;
 mod normal;
 mod panel;
-mod polynomial;
 mod precise;
 mod projection;
+mod sample;
 mod single;
 mod source;
 mod wide;
 
+pub(crate) use basis::{Basis, Centres, Held, Part, Spline};
+pub use basis::{Expansion, Family, Kernel, Term, polynomial_features, powers};
 pub(crate) use centre::{Centre, SparseCentre};
+pub(crate) use converted::Batch;
 pub(crate) use indicators::Indicators;
 pub(crate) use lines::Lines;
 pub(crate) use normal::Response;
 pub(crate) use panel::{Panel, Picks};
-pub use polynomial::{polynomial_features, powers};
 pub(crate) use projection::Projected;
+pub(crate) use sample::{Sample, distinct};
 pub(crate) use single::SingleGram;
 pub(crate) use source::{Pace, Source, Subset};
 pub(crate) use wide::Wide;

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Indicators, Panel, Picks};
+use super::converted::Converted;
+use super::{Batch, Indicators, Panel, Picks};
 use crate::cause::Missing;
-use crate::data::{Collected, Data, Features, Refeatured, Rows};
+use crate::data::{Collected, Data, Features, Rows};
 use crate::error::{Error, Result, same_size};
 use crate::linalg::{Mat, Threads};
 
@@ -77,17 +78,43 @@ impl<'a> Source<'a> {
         suits.then(|| Source::new(Collected::new(&*self.rows, true)?)).transpose()
     }
 
-    /// These rows in memory with other features: a row of `x` for each that counts.
+    /// These rows, as `convert` makes them, with so many `features`. Rows in memory are converted
+    /// once if they are sparse, wide, or have at most `kept` cells.
+    pub fn converted<'b>(
+        &self,
+        features: usize,
+        kept: usize,
+        convert: impl Fn(&Data<'_>) -> Result<Batch> + Send + Sync + 'b,
+    ) -> Result<Source<'b>>
+    where
+        'a: 'b,
+    {
+        let (rows, is_sparse) = (self.rows.clone(), self.sparse_row_length().is_some());
+        let is_kept =
+            is_sparse || self.rows() <= features || rows.rows().saturating_mul(features) <= kept;
+        let whole = rows.whole().filter(|_| is_kept).map(|data| convert(&data)).transpose()?;
+        let all = Source::new(Converted { rows, features, convert, whole })?;
+        match self.subset.is_some() {
+            true => Source::with(all.rows, self.subset.clone(), all.indicators),
+            false => Ok(all),
+        }
+    }
+
+    /// These rows with other features: a row of `x` for each that counts.
     pub fn with_features(&self, x: &Mat) -> Result<Self> {
         let mut all = Mat::zeros(self.all_rows(), x.cols());
-        self.in_memory(|panel| {
-            (0..panel.len).for_each(|i| all.row_mut(panel.row(i)).copy_from_slice(x.row(i)))
-        });
-        Source::with(
-            Arc::new(Refeatured { rows: self.rows.clone(), x: all }),
-            self.subset.clone(),
-            None,
-        )
+        let counted = self.gather(&[], |_| true)?.rows;
+        counted
+            .iter()
+            .zip(x.iter_rows())
+            .for_each(|(&row, values)| all.row_mut(row).copy_from_slice(values));
+        let rows: Arc<dyn Rows + Send + 'a> = match self.is_streamed() {
+            true => Arc::new(Collected::new(&*self.rows, false)?),
+            false => self.rows.clone(),
+        };
+        let convert = |_: &Data<'_>| unreachable!("the rows are in memory");
+        let rows = Converted { rows, features: x.cols(), convert, whole: Some(Batch::dense(all)) };
+        Source::with(Arc::new(rows), self.subset.clone(), None)
     }
 
     /// Those of these rows that `subset` keeps.
@@ -111,11 +138,6 @@ impl<'a> Source<'a> {
         };
         let picks = rows.whole().map(pick).transpose()?;
         Ok(Source { rows, subset, picks, indicators })
-    }
-
-    /// The caller's rows, whatever the subset.
-    pub fn into_rows(self) -> Arc<dyn Rows + Send + 'a> {
-        self.rows
     }
 
     pub fn features(&self) -> usize {

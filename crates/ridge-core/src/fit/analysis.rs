@@ -2,9 +2,11 @@
 
 use std::sync::Mutex;
 
-use super::groups::Learned;
+use super::groups::{Learned, NESTED_ROWS};
 use super::settings::DEFAULT_FOLDS;
-use super::{Model, Path, Settings};
+use super::terms::Expanded;
+use super::{Model, Path, Settings, TermModel};
+use crate::design::Expansion;
 use crate::error::{Error, Result, non_negative};
 use crate::factor::Spectrum;
 use crate::linalg::vector::smallest;
@@ -14,7 +16,9 @@ use crate::select::{self, Folds, Grid, Validation};
 use crate::solve::{Problem, Solver};
 use crate::summary::Summary;
 
+/// More folds are less pessimistic, and are taken where the smaller side of X is at most this.
 const NESTED_FOLDS: usize = 10;
+const NESTED_SIDE: usize = 600;
 
 /// A fitted model together with its data's summary, from which statistics are computed on request.
 ///
@@ -28,6 +32,7 @@ pub struct Analysis<'a> {
     standard: Option<Model>,
     validation: Option<Validation<'a>>,
     learned: Option<Learned>,
+    expanded: Option<Expanded<'a>>,
 }
 
 impl<'a> Analysis<'a> {
@@ -39,11 +44,38 @@ impl<'a> Analysis<'a> {
     ) -> Result<Self> {
         let standard = settings.form.standard.as_ref().map(|_| model.clone());
         let model = settings.restored(model)?;
-        Ok(Analysis { settings, problem, model, standard, validation, learned: None })
+        Ok(Analysis {
+            settings,
+            problem,
+            model,
+            standard,
+            validation,
+            learned: None,
+            expanded: None,
+        })
     }
 
     pub(super) fn with_learned(self, learned: Learned) -> Self {
         Analysis { learned: Some(learned), ..self }
+    }
+
+    /// A kernel's learned scales flatter held-out error as the penalties do.
+    pub(super) fn with_expanded(mut self, expanded: Expanded<'a>) -> Self {
+        if let Some(learned) = &mut self.learned {
+            learned.is_nested |=
+                self.model.rows < NESTED_ROWS * (learned.grouping.count + expanded.scales);
+        }
+        Analysis { expanded: Some(expanded), ..self }
+    }
+
+    /// How the features became this analysis's columns, if it has terms.
+    pub fn expansion(&self) -> Option<&Expansion> {
+        self.expanded.as_ref().map(|expanded| &*expanded.expansion)
+    }
+
+    /// The model that predicts from the features, if it has terms.
+    pub fn term_model(&self) -> Option<TermModel> {
+        self.expanded.as_ref().map(|expanded| expanded.term_model(self.model.clone()))
     }
 
     /// The model whose coefficients are those of the problem.
@@ -150,6 +182,16 @@ impl<'a> Analysis<'a> {
         let watch = Some(Watch { chosen: Some(&chosen), visit: &visit });
         let request = Request { alphas: &alphas, score: Score::Mse, watch };
         let refit = |validation: &Validation<'_>| {
+            if let Some(expanded) =
+                self.expanded.as_ref().filter(|own| own.scales > 0 && self.is_nested())
+            {
+                let stage = settings.context.threads.stage("cross-validating", validation.splits());
+                return (0..validation.splits()).try_for_each(|split| {
+                    expanded
+                        .hold_out(validation.split(&expanded.source, split)?, &visit)
+                        .inspect(|()| stage.advance(1))
+                });
+            }
             let fit = match self.refitter() {
                 Some(learned) => (&learned.settings.form, learned as &dyn Solver),
                 None => (&settings.form, &*settings.solver),
@@ -168,7 +210,11 @@ impl<'a> Analysis<'a> {
     /// The number of splits that [`Analysis::held_out`] makes, or `None` for leave-one-out.
     pub fn held_out_splits(&self) -> Option<usize> {
         let lacks_spectrum = || self.df_at(smallest(self.model.alphas.iter().copied())).is_err();
-        let most = if self.is_nested() { NESTED_FOLDS } else { DEFAULT_FOLDS };
+        let most = if self.is_nested() && self.problem.shape().side() <= NESTED_SIDE {
+            NESTED_FOLDS
+        } else {
+            DEFAULT_FOLDS
+        };
         let default = || {
             (self.refitter().is_some() || lacks_spectrum())
                 .then(|| self.problem.shape().rows.clamp(2, most))
@@ -177,7 +223,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// Whether [`Analysis::held_out`] learns the groups' penalties again for each split, by default
-    /// in 10-fold. It does where the error could be flattered: with under 200 rows for each group, or
+    /// in 10-fold, or 5-fold for a large fit. It does where the error could be flattered: with under 200 rows for each group, or
     /// with folds that are not shuffled.
     pub fn is_nested(&self) -> bool {
         self.learned.as_ref().is_some_and(|learned| learned.is_nested)

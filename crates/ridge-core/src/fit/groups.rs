@@ -16,7 +16,7 @@ use crate::summary::{Shape, Summary};
 /// Learning a penalty flatters held-out error about as much as fitting a coefficient flatters
 /// training error: by 2/rows. With fewer rows than this for each group, that may pass 1%. Folds
 /// that are not shuffled say that rows are not independent, so there they may be far fewer.
-const NESTED_ROWS: usize = 200;
+pub(super) const NESTED_ROWS: usize = 200;
 
 /// What an analysis keeps of the learning.
 pub(crate) struct Learned {

@@ -1,5 +1,6 @@
 //! What a computation runs on: a backend, a share of the threads, and a way to be stopped.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -12,6 +13,7 @@ use crate::error::{Error, Result};
 
 /// Below this many flops, waking another thread costs more than it saves.
 const PARALLEL_FLOPS: usize = 3_000_000;
+const PANEL_CELLS: usize = 1 << 15;
 
 #[derive(Clone, Default)]
 pub(crate) struct Threads {
@@ -40,6 +42,22 @@ impl Threads {
             Some(flag) if flag.load(Ordering::Relaxed) => Err(Error::Interrupted),
             _ => Ok(()),
         }
+    }
+
+    /// Has `fill` write panels of the rows of `out`, in parallel. A row is as much work as `width` cells.
+    pub fn fill_rows(
+        &self,
+        out: &mut Mat,
+        width: usize,
+        fill: impl Fn(Range<usize>, &mut [f64]) + Sync,
+    ) -> Result<()> {
+        let (height, cols) = ((PANEL_CELLS / width.max(1)).max(128), out.cols().max(1));
+        let flops = out.rows().saturating_mul(100 * width);
+        let one = |(number, out): (usize, &mut [f64])| {
+            fill(number * height..number * height + out.len() / cols, out);
+            Ok(())
+        };
+        self.map(out.as_mut_slice().chunks_mut(height * cols).enumerate(), flops, one).map(drop)
     }
 
     /// Maps `items` in order, in parallel if `flops`, their total work, is worth it.

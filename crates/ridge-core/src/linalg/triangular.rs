@@ -48,6 +48,31 @@ impl Factor {
         (distance(&image, &probe(size)) <= PROBE_TOLERANCE * norm(&z)).then_some(factor)
     }
 
+    /// Factors all of `matrix` in its own memory. The check is that RᵀR repeats a product with it.
+    pub fn in_place(context: &Context, mut matrix: Mat) -> Option<Factor> {
+        let (size, _stage) = (matrix.rows(), context.threads.stage("factoring", 0));
+        let (scales, x) =
+            (Vec::from_iter((0..size).map(|j| matrix[(j, j)].sqrt().recip())), probe(size));
+        let one = |(row, own): (&mut [f64], &f64)| {
+            row.iter_mut().zip(&scales).for_each(|(cell, other)| *cell *= own * other);
+            Ok(dot(row, &x))
+        };
+        let image = context
+            .threads
+            .map(matrix.as_mut_slice().chunks_mut(size).zip(&scales), 30 * size * size, one)
+            .ok()?;
+        let threads = context.threads.count(size.pow(3) / 24);
+        let r = context
+            .backend
+            .cholesky(Some(matrix).filter(|_| norm(&image).is_finite())?, threads)?;
+        let mut found = vec![0.0; size];
+        for (k, row) in r.iter_rows().enumerate() {
+            add_scaled(&mut found[k..], dot(&row[k..], &x[k..]), &row[k..]);
+        }
+        let is_sound = distance(&found, &image) <= PROBE_TOLERANCE * (1.0 + norm(&image));
+        Some(Factor::new(context, r, scales).filter(|_| is_sound)?.0)
+    }
+
     /// Factors M = SᵀS from `stack`, S, without forming it. `None` if S has dependent columns.
     pub fn qr(context: &Context, stack: &Mat) -> Option<Factor> {
         let size = stack.cols();
@@ -85,6 +110,28 @@ impl Factor {
     /// An entry on or above the diagonal of M's own Cholesky factor.
     pub fn entry(&self, i: usize, j: usize) -> f64 {
         self.r[(i, j)] / self.scales[j]
+    }
+
+    /// The L of M = LLᵀ.
+    pub fn into_lower(self) -> Mat {
+        let mut lower = self.r.transposed();
+        for (i, own) in self.scales.iter().enumerate() {
+            lower.row_mut(i)[i + 1..].fill(0.0);
+            scale(lower.row_mut(i), own.recip());
+        }
+        lower
+    }
+
+    /// Replaces each row b by L⁻¹b.
+    pub fn whiten(&self, context: &Context, rows: &mut Mat) {
+        rows.scale_columns(&self.scales);
+        self.solve_half(context, true, rows);
+    }
+
+    /// Replaces each row b by L⁻ᵀb.
+    pub fn unwhiten(&self, context: &Context, rows: &mut Mat) {
+        self.solve_half(context, false, rows);
+        rows.scale_columns(&self.scales);
     }
 
     /// ln det M.
@@ -138,14 +185,12 @@ impl Factor {
     }
 
     fn solve_unit(&self, context: &Context, rows: &mut Mat) {
+        self.solve_half(context, true, rows);
+        self.solve_half(context, false, rows);
+    }
+
+    fn solve_half(&self, context: &Context, transposed: bool, rows: &mut Mat) {
         let flops = if rows.rows() < 8 { 0 } else { rows.rows() * rows.cols().pow(2) };
-        for transposed in [true, false] {
-            context.backend.solve_triangular(
-                &self.r,
-                transposed,
-                rows,
-                context.threads.count(flops),
-            );
-        }
+        context.backend.solve_triangular(&self.r, transposed, rows, context.threads.count(flops));
     }
 }

@@ -106,3 +106,36 @@ pub(crate) fn probe(length: usize) -> Vec<f64> {
     scale(&mut vector, factor);
     vector
 }
+
+/// exp(−x) for x ≥ 0, to about an ulp. Unlike the library's, it has no branch, so it vectorises.
+#[inline(always)]
+pub(crate) fn decay(x: f64) -> f64 {
+    // Adding this rounds to a whole number k, and leaves that in the low bits.
+    const ROUNDER: f64 = 6_755_399_441_055_744.0;
+    const LN_2: (f64, f64) = (0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10);
+    let x = -x.clamp(0.0, 300.0);
+    let rounded = x * std::f64::consts::LOG2_E + ROUNDER;
+    let rest = (x - (rounded - ROUNDER) * LN_2.0) - (rounded - ROUNDER) * LN_2.1;
+    let (mut sum, mut factor) = (0.0, 1.0 / 6_227_020_800.0);
+    for power in (0..=13).rev() {
+        (sum, factor) = (sum * rest + factor, factor * f64::from(power));
+    }
+    sum * f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52)
+}
+
+/// The least and the greatest of `sorted` values that are not far out: more than half its range
+/// beyond the bulk, which is all but a two-hundredth at each end. A few typos do not widen it.
+///
+/// # Panics
+/// If there are no values.
+pub fn usual_range(sorted: &[f64]) -> [f64; 2] {
+    let count = sorted.len();
+    let trimmed = (count / 200).max((count / 20).min(2));
+    let (low, high) = (sorted[trimmed], sorted[count - 1 - trimmed]);
+    let reach = if high > low { (high - low) / 2.0 } else { f64::INFINITY };
+    let [first, end] = [
+        sorted.partition_point(|&x| x < low - reach),
+        sorted.partition_point(|&x| x <= high + reach),
+    ];
+    [sorted[first], sorted[end - 1]]
+}

@@ -103,6 +103,14 @@ impl PenaltyMatrix {
         Ok(PenaltyMatrix(matrix.into()))
     }
 
+    /// With the identity on further columns, up to `size`.
+    pub(crate) fn padded(&self, size: usize) -> Self {
+        let fill = |i: usize, row: &mut Vec<_>| {
+            if i < self.size() { row.extend(self.0.entries(i)) } else { row.push((i, 1.0)) }
+        };
+        PenaltyMatrix(Sparse::from_rows(size, size, fill).into())
+    }
+
     pub(crate) fn size(&self) -> usize {
         self.0.rows()
     }

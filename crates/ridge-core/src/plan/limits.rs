@@ -29,6 +29,9 @@ pub const KERNEL_CELLS: usize = 1 << 30;
 pub const COMPRESSION: usize = 2;
 /// Past this work, some 10 s on two cores, targets share sets of penalties.
 pub const EACH_TARGET_FLOPS: f64 = 5e11;
+/// The most rows of an exact kernel fit that chooses α, and the centres that stand in past that.
+pub const KERNEL_SELECTION_ROWS: usize = 4000;
+pub const KERNEL_CENTRES: usize = 2000;
 /// Dense rows are searched for indicators from this many features, up to this share of non-zeros.
 pub const CODED: (usize, f64) = (500, 0.05);
 /// The most cells of wide sparse rows that are made dense for an SVD: 1 GB.

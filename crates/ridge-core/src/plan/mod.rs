@@ -82,6 +82,8 @@ pub(crate) enum Purpose {
     Analysis,
     /// Only the held-out errors of a split of this data.
     Fold(Shape),
+    /// A fit to features that came from a kernel, whose rounding no route can undo.
+    Kernel,
 }
 
 /// All that the planner knows.
@@ -341,12 +343,19 @@ impl Job {
 
     /// The estimated relative error that coefficients may have.
     pub fn tolerance(&self) -> f64 {
-        if matches!(self.purpose, Purpose::Fold(_)) { self.scoring_tolerance() } else { TOLERANCE }
+        match self.purpose {
+            Purpose::Fold(_) | Purpose::Kernel => self.scoring_tolerance(),
+            _ => TOLERANCE,
+        }
     }
 
     /// Scores only rank penalties, so on large data they may keep fewer digits than coefficients.
     pub fn scoring_tolerance(&self) -> f64 {
-        if self.is_small() { 1e-11 } else { 1e-8 }
+        match self.purpose {
+            _ if self.is_small() => 1e-11,
+            Purpose::Kernel => REFINABLE,
+            _ => 1e-8,
+        }
     }
 
     /// Whether even the slowest route takes no time to speak of.

@@ -43,6 +43,13 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// The chosen scores of held-out rows, summed, and signed so that lower is better.
+    pub(crate) fn cost(&self) -> f64 {
+        let sum: f64 =
+            self.chosen.iter().enumerate().map(|(t, &place)| self.scores[(t, place)]).sum();
+        if self.score.higher_is_better() { -sum } else { sum }
+    }
+
     pub(crate) fn chosen_alphas(&self) -> Vec<f64> {
         self.chosen.iter().map(|&place| self.alphas[place]).collect()
     }

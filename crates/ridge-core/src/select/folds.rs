@@ -27,7 +27,7 @@ pub struct Folds(Kind);
 enum Kind {
     Shuffled { count: usize, seed: u64 },
     Grouped { count: usize, groups: Arc<[usize]> },
-    Forward { count: usize },
+    Forward { count: usize, times: Option<Arc<[f64]>> },
     Custom(Arc<[Split]>),
 }
 
@@ -57,7 +57,12 @@ impl Folds {
 
     /// For rows in time order: `count` + 1 blocks, each but the first predicted from those before.
     pub fn forward(count: usize) -> Folds {
-        Folds(Kind::Forward { count })
+        Folds(Kind::Forward { count, times: None })
+    }
+
+    /// The same for rows in any order, given the time of each.
+    pub fn forward_by(count: usize, times: Vec<f64>) -> Folds {
+        Folds(Kind::Forward { count, times: Some(times.into()) })
     }
 
     /// The caller's own splits.
@@ -82,7 +87,7 @@ impl Folds {
             Kind::Custom(splits) => return custom_layout(splits, source.all_rows()),
             Kind::Shuffled { count, .. }
             | Kind::Grouped { count, .. }
-            | Kind::Forward { count } => *count,
+            | Kind::Forward { count, .. } => *count,
         };
         let mut ids = vec![NOWHERE; source.all_rows()];
         source.batches(|batch| {
@@ -112,9 +117,18 @@ impl Folds {
                 check_count(count, 1, rows - 1, "one less than the number of rows")?;
                 // The first block takes the rows that are left over.
                 let size = rows / (count + 1);
-                (0..rows)
-                    .map(|i| (i.saturating_sub(rows - size * (count + 1)) / size) as u32)
-                    .collect()
+                let (mut order, mut cells) = (Vec::from_iter(0..rows), vec![0; rows]);
+                if let Kind::Forward { times: Some(times), .. } = &self.0 {
+                    same_size("times, one for each row", ids.len(), times.len())?;
+                    let present = Vec::from_iter(
+                        times.iter().zip(&ids).filter(|(_, id)| **id == 0).map(|(time, _)| time),
+                    );
+                    order.sort_by(|&a, &b| present[a].total_cmp(present[b]));
+                }
+                for (rank, row) in order.into_iter().enumerate() {
+                    cells[row] = (rank.saturating_sub(rows - size * (count + 1)) / size) as u32;
+                }
+                cells
             }
         };
         ids.iter_mut().filter(|id| **id == 0).zip(cells).for_each(|(id, cell)| *id = cell);

@@ -79,21 +79,36 @@ impl Grid {
         within_limit("the number of penalties", count, MAX_POINTS, "use a coarser grid")
     }
 
-    /// The values of α.
-    pub(crate) fn resolve(&self, problem: &Problem<'_>) -> Result<Vec<f64>> {
-        self.check()?;
-        let unit = if self.per_row { problem.summary().moments.weight } else { 1.0 };
+    /// The values of α for rows of this total `weight`, unless they depend on the data.
+    pub(crate) fn listed(&self, weight: f64) -> Option<Vec<f64>> {
         let values = match self.points {
-            Points::Auto => return Ok(Search::new(problem, None)?.path()),
             Points::Listed(ref values) => values.clone(),
             Points::Range { low, high, count } if low > 0.0 => log_spaced(low, high, count),
             Points::Range { high: 0.0, .. } => vec![0.0],
-            Points::Range { high, count, .. } => {
-                let start = (Search::new(problem, None)?.low / unit).min(high * BELOW);
+            _ => return None,
+        };
+        Some(
+            values
+                .into_iter()
+                .map(|value| value * if self.per_row { weight } else { 1.0 })
+                .collect(),
+        )
+    }
+
+    /// The values of α.
+    pub(crate) fn resolve(&self, problem: &Problem<'_>) -> Result<Vec<f64>> {
+        self.check()?;
+        let weight = problem.summary().moments.weight;
+        let values = match (self.listed(weight), &self.points) {
+            (Some(values), _) => values,
+            (_, &Points::Range { high, count, .. }) => {
+                let high = high * if self.per_row { weight } else { 1.0 };
+                let start = Search::new(problem, None)?.low.min(high * BELOW);
                 [vec![0.0], log_spaced(start, high, count - 1)].concat()
             }
+            _ => return Ok(Search::new(problem, None)?.path()),
         };
-        values.into_iter().map(|value| non_negative("alpha", value * unit)).collect()
+        values.into_iter().map(|value| non_negative("alpha", value)).collect()
     }
 }
 

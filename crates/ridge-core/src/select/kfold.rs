@@ -138,6 +138,11 @@ impl<'a> Validation<'a> {
         Ok(losses)
     }
 
+    /// The training rows and the held-out rows of a split, from another `source` of the same rows.
+    pub fn split<'b>(&self, source: &Source<'b>, split: usize) -> Result<[Source<'b>; 2]> {
+        Ok([self.layout.rows(source, split, true)?, self.layout.rows(source, split, false)?])
+    }
+
     fn rows(&self, split: usize, training: bool) -> Result<Option<Source<'a>>> {
         self.source.as_ref().map(|source| self.layout.rows(source, split, training)).transpose()
     }

@@ -59,18 +59,30 @@ impl Penalty {
     pub(crate) fn alphas(&self, problem: &Problem<'_>) -> Result<Vec<f64>> {
         let targets = problem.shape().targets;
         let spectrum = || problem.spectrum(problem.job.tolerance(), 0.0);
-        let alpha = match *self {
-            Penalty::Alpha(alpha) => alpha,
-            Penalty::Alphas(ref alphas) => return Ok(alphas.clone()),
-            Penalty::Lambda(lambda) => lambda * problem.summary().moments.weight,
-            Penalty::Prior { noise_variance, prior_variance } => noise_variance / prior_variance,
-            Penalty::Df(df) => alpha_for_df(spectrum()?, df)?,
+        match *self {
+            Penalty::Df(df) => Ok(vec![alpha_for_df(spectrum()?, df)?; targets]),
             Penalty::MaxNorm(norm) => {
                 let spectrum = spectrum()?;
                 let one = |target| {
                     falls_to(spectrum, norm, |alpha| spectrum.at(alpha).squared_norm(target).sqrt())
                 };
-                return Ok((0..targets).map(one).collect());
+                Ok((0..targets).map(one).collect())
+            }
+            _ => self.plain_alphas(targets, problem.summary().moments.weight),
+        }
+    }
+
+    /// The same, for a spelling that needs no more of the data than its total `weight`.
+    pub(crate) fn plain_alphas(&self, targets: usize, weight: f64) -> Result<Vec<f64>> {
+        self.check(targets)?;
+        let alpha = match *self {
+            Penalty::Alpha(alpha) => alpha,
+            Penalty::Alphas(ref alphas) => return Ok(alphas.clone()),
+            Penalty::Lambda(lambda) => lambda * weight,
+            Penalty::Prior { noise_variance, prior_variance } => noise_variance / prior_variance,
+            Penalty::Df(_) | Penalty::MaxNorm(_) => {
+                let what = "an exact kernel fit takes no df or maximum norm";
+                return Err(Error::Conflict { what, remedy: "give alpha or lambda" });
             }
         };
         Ok(vec![non_negative("alpha", alpha)?; targets])

@@ -30,6 +30,13 @@ impl Bounded {
         Bounded { bounds: Some((lower, upper)) }
     }
 
+    /// With no bounds on the `columns` that follow the `features`.
+    pub(crate) fn padded(&self, features: usize, columns: usize) -> Result<Bounded> {
+        let mut bounds = self.checked(features)?;
+        bounds.resize(columns, (f64::NEG_INFINITY, f64::INFINITY));
+        Ok(Bounded { bounds: Some(bounds.into_iter().unzip()) })
+    }
+
     fn checked(&self, features: usize) -> Result<Vec<(f64, f64)>> {
         let Some((lower, upper)) = &self.bounds else {
             return Ok(vec![(0.0, f64::INFINITY); features]);

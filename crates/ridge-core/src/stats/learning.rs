@@ -5,7 +5,7 @@ use crate::cause::Setting;
 use crate::data::Rows;
 use crate::design::Source;
 use crate::error::{Error, Result};
-use crate::fit::{Ridge, Rule, Settings};
+use crate::fit::{Analysis, Ridge, Rule};
 use crate::select::Penalty;
 
 const FOLDS: usize = 5;
@@ -42,16 +42,18 @@ impl<B> Ridge<B> {
         points: usize,
         seed: u64,
     ) -> Result<LearningCurve> {
-        learning_curve(&self.settings, Source::new(rows)?, points, seed)
+        self.settings.analyze(Source::new(rows)?, true)?.learning_curve(points, seed)
     }
 }
 
-fn learning_curve(
-    settings: &Settings,
-    source: Source<'_>,
-    points: usize,
-    seed: u64,
-) -> Result<LearningCurve> {
+impl Analysis<'_> {
+    /// As [`Ridge::learning_curve`], for the rows and the columns of this fit.
+    pub fn learning_curve(&self, points: usize, seed: u64) -> Result<LearningCurve> {
+        learning_curve(self, points, seed)
+    }
+}
+
+fn learning_curve(analysis: &Analysis<'_>, points: usize, seed: u64) -> Result<LearningCurve> {
     if !(1..=MAX_POINTS).contains(&points) {
         return Err(Error::parameter(
             Setting::TrainingSizes,
@@ -59,7 +61,6 @@ fn learning_curve(
             format!("1 to {MAX_POINTS}"),
         ));
     }
-    let analysis = settings.analyze(source, true)?;
     analysis.require_shared("a learning curve")?;
     let (settings, model) = (&analysis.settings, &analysis.model);
     let source = analysis.summary().rows("a learning curve")?.source;

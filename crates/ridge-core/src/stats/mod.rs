@@ -1,5 +1,6 @@
 //! The statistics of a fit, as methods of [`Analysis`](crate::Analysis).
 
+mod curves;
 mod goodness;
 mod hyperpriors;
 mod intervals;
@@ -7,6 +8,7 @@ mod learning;
 mod posterior;
 mod sampling;
 
+pub use curves::Curve;
 pub use hyperpriors::{BayesianFit, Hyperpriors, PrecisionPrior};
 pub use intervals::Intervals;
 pub use learning::{Errors, LearningCurve};

@@ -7,6 +7,7 @@ Import the estimators from here in place of ``sklearn.linear_model``. For data o
 from ._bayes import BayesianRidge
 from ._cv import RidgeClassifierCV, RidgeCV
 from ._groups import GroupRidgeCV
+from ._kernel import KernelRidge, KernelRidgeCV
 from ._native import __version__
 from ._path import ridge_path
 from ._progress import progress
@@ -18,6 +19,8 @@ __all__ = [
     "BayesianRidge",
     "GridEdgeWarning",
     "GroupRidgeCV",
+    "KernelRidge",
+    "KernelRidgeCV",
     "Ridge",
     "RidgeCV",
     "RidgeClassifier",

@@ -52,17 +52,22 @@ impl DenseReader {
             if std::mem::replace(&mut wanted[field.column], true) && echo.is_none() {
                 return Err(Error::Usage(format!("{:?} cannot have two roles", field.name)));
             }
-            numeric[field.column] = matches!(field.kind, Kind::Number { .. });
+            numeric[field.column] = !matches!(field.kind, Kind::Text { .. });
         }
         // Rows cannot be taken back once delivered, so the decimal marks are settled first.
         let mut survey = Survey::first(&source, &numeric)?;
         let shown = matches!(survey.decimals(&source, None).as_deref(), Ok([Some(_)]));
-        if format.decimal.is_none() && !survey.complete && !shown {
+        let doubts_date =
+            format.date_order.is_none() && (0..columns).any(|j| survey.doubts_date(j));
+        if !survey.complete && (doubts_date || (format.decimal.is_none() && !shown)) {
             survey = Survey::all(&source, &numeric, progress)?;
         }
         let decimals = survey.decimals(&source, format.decimal)?;
         let mut ticks = Vec::new();
         for (slot, field) in fields.iter_mut().enumerate() {
+            if let Kind::Date { order } = &mut field.kind {
+                *order = survey.date_order(&source, field.column, format.date_order, *order)?;
+            }
             let Kind::Number { unit } = &mut field.kind else { continue };
             // A spreadsheet shows a unit in one export and not in another. A percentage is read as
             // a fraction, but thousands would change their size.
@@ -194,7 +199,9 @@ impl DenseReader {
         let place = (self.block.part, line);
         for (j, (column, &cell)) in encoding.0.columns.iter().zip(row).enumerate() {
             match column {
-                Column::Number { .. } if cell.is_nan() => tally.filled.raise(place, j),
+                Column::Number { .. } | Column::Date { .. } if cell.is_nan() => {
+                    tally.filled.raise(place, j)
+                }
                 Column::Number { name, unit, min, max, .. } if !(*min..=*max).contains(&cell) => {
                     let percent =
                         matches!(&self.plan.fields[j].kind, Kind::Number { unit } if unit == "%");
@@ -257,6 +264,9 @@ fn fields(source: &Source, encoding: &Encoding, purpose: Purpose<'_>) -> Result<
         .map(|column| match column {
             Column::Number { name, unit, .. } => (&**name, Role::Feature, number(unit)),
             Column::Category { name, .. } => (&**name, Role::Feature, text.clone()),
+            Column::Date { name, order, .. } => {
+                (&**name, Role::Feature, Kind::Date { order: *order })
+            }
         })
         .collect();
     if let Purpose::Score { weights } = purpose {

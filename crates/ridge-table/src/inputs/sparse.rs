@@ -40,7 +40,7 @@ impl SparseReader {
             Column::Number { name, mean, min, max, .. } => {
                 Some((feature_index(name, &encoding.targets()[0])?, (j, *mean, *min..=*max)))
             }
-            Column::Category { .. } => None,
+            Column::Category { .. } | Column::Date { .. } => None,
         };
         let features: Option<_> = encoding.0.columns.iter().enumerate().map(feature).collect();
         let plain = encoding.degree() == 1 && encoding.targets().len() == 1;

@@ -4,9 +4,11 @@ use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use super::{KeyMap, key};
-use crate::cell::{Amount, Gaps, MISSING_LEVEL, clean, is_number, is_optional, level, same_unit};
+use crate::cell::{
+    Amount, Gaps, MISSING_LEVEL, clean, is_number, is_optional, level, moment, order_of, same_unit,
+};
 use crate::error::{Error, Result, counted};
-use crate::options::{Decimal, Missing};
+use crate::options::{DateOrder, Decimal, Missing};
 use crate::source::{Chunk, Source, Type, Visitor};
 
 /// What a column is for. The fields of a plan come in this order.
@@ -16,6 +18,8 @@ pub enum Role {
     Target,
     Weight,
     Group,
+    /// A date that only puts the rows in order.
+    Time,
 }
 
 /// How a column's cells are read.
@@ -25,6 +29,8 @@ pub enum Kind {
     Number { unit: String },
     /// As the keys of levels. Where the type is a `guess`, a number disproves it.
     Text { guess: bool },
+    /// As seconds since 1970. A gap is NaN.
+    Date { order: Option<DateOrder> },
 }
 
 /// A column that is read.
@@ -50,6 +56,8 @@ pub struct Plan {
     decimals: Vec<Option<Decimal>>,
     pub missing: Missing,
     pub log_target: bool,
+    /// Whether the table has dates, read or not.
+    pub has_dates: bool,
 }
 
 impl Plan {
@@ -61,7 +69,17 @@ impl Plan {
             plain[field.column] = matches!(&field.kind, Kind::Number { unit } if is_optional(unit));
         }
         let (guessed_empty, missing) = (vec![false; columns], Missing::Mean);
-        Plan { fields, slots, plain, guessed_empty, gaps, decimals, missing, log_target: false }
+        Plan {
+            fields,
+            slots,
+            plain,
+            guessed_empty,
+            gaps,
+            decimals,
+            missing,
+            log_target: false,
+            has_dates: false,
+        }
     }
 
     /// For each column, whether its cells are looked at.
@@ -267,6 +285,17 @@ impl Visitor for Parser<'_> {
         let (field, text) = (&plan.fields[slot], clean(bytes));
         let value = match &field.kind {
             Kind::Text { guess } => self.key(slot, &text, *guess),
+            Kind::Date { .. } if plan.gaps.has_placeholder(&text) => Ok(f64::NAN),
+            Kind::Date { order: None } if order_of(&text).is_some() => {
+                Err("needs the order of day and month; give --day-first or --month-first".into())
+            }
+            Kind::Date { order } => {
+                moment(&text, order.unwrap_or(DateOrder::DayFirst)).ok_or_else(|| {
+                    "is no date, or has day and month in another order than the rest; write it as \
+                 2021-12-31, declare it missing with --na, or name the column in --categorical"
+                        .into()
+                })
+            }
             Kind::Number { unit } => {
                 let decimal = self.decimal.unwrap_or(Decimal::Point);
                 match crate::cell::leading_number(text.as_bytes(), decimal) {
@@ -279,7 +308,9 @@ impl Visitor for Parser<'_> {
         };
         match value.map_err(|problem| Error::cell(self.line, &field.name, &text, problem)) {
             Ok(value) => self.row[slot] = value,
-            Err(error) if field.role == Role::Feature => _ = self.fault.get_or_insert(error),
+            Err(error) if matches!(field.role, Role::Feature | Role::Time) => {
+                _ = self.fault.get_or_insert(error)
+            }
             Err(error) => return Err(self.fault.take().unwrap_or(error)),
         }
         Ok(())

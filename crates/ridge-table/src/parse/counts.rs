@@ -3,8 +3,8 @@
 use foldhash::HashSet;
 
 use super::key;
-use crate::cell::{Amount, Gaps, clean, is_date, is_number, leading_number, same_unit};
-use crate::options::Decimal;
+use crate::cell::{Amount, Gaps, clean, is_date, is_number, leading_number, order_of, same_unit};
+use crate::options::{DateOrder, Decimal};
 
 /// Matching dates is slow, so only this many words of a column are tried in each chunk.
 const DATE_TRIALS: usize = 20;
@@ -40,6 +40,9 @@ pub struct Counts {
     some_words: Few<VARIED_AMOUNTS>,
     date_trials: usize,
     dates: usize,
+    /// What the first date to show an order shows, and the first that could have either.
+    pub date_order: Option<DateOrder>,
+    pub doubtful_date: Option<Doubt>,
     /// The first currency or `%`.
     symbol: Option<String>,
     /// The first few words to follow a number, and the cells that have each.
@@ -158,6 +161,12 @@ impl Counts {
         } else {
             self.words += 1;
             self.some_words.add(|| key(text));
+            match order_of(text) {
+                Some(None) if self.doubtful_date.is_none() => {
+                    self.doubtful_date = Some((line, text.into()))
+                }
+                order => self.date_order = self.date_order.or(order.flatten()),
+            }
             if self.date_trials < DATE_TRIALS {
                 self.date_trials += 1;
                 self.dates += usize::from(is_date(text));
@@ -208,6 +217,8 @@ impl Counts {
         self.some_words.merge(&later.some_words);
         self.date_trials += later.date_trials;
         self.dates += later.dates;
+        self.date_order = self.date_order.or(later.date_order);
+        self.doubtful_date = self.doubtful_date.take().or(later.doubtful_date);
         self.points += later.points;
         self.commas += later.commas;
         self.symbol = self.symbol.take().or(later.symbol);

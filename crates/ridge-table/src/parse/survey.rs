@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::counts::{Content, Counts, Doubt, Spellings};
 use crate::error::{Error, Result};
-use crate::options::{Decimal, Progress};
+use crate::options::{DateOrder, Decimal, Progress};
 use crate::source::{Chunk, Source, Type, Visitor};
 
 /// What the columns of a table hold, or those of its first chunk.
@@ -57,6 +57,30 @@ impl Survey {
 
     pub fn content(&self, column: usize) -> Content<'_> {
         self.columns[column].content()
+    }
+
+    /// Whether some of a column's dates could be read two ways, and none shows which.
+    pub fn doubts_date(&self, column: usize) -> bool {
+        self.columns[column].date_order.is_none() && self.columns[column].doubtful_date.is_some()
+    }
+
+    /// The order of day and month in a column: the one `given`, or shown, or else `known` already.
+    pub fn date_order(
+        &self,
+        source: &Source,
+        column: usize,
+        given: Option<DateOrder>,
+        known: Option<DateOrder>,
+    ) -> Result<Option<DateOrder>> {
+        let counts = &self.columns[column];
+        match (given.or(counts.date_order).or(known), &counts.doubtful_date) {
+            (None, Some((line, text))) => {
+                let problem = "can be read two ways, and no date in its column has a day past the \
+                               12th; give --day-first or --month-first";
+                Err(Error::cell(*line, &source.names[column], text, problem))
+            }
+            (order, _) => Ok(order),
+        }
     }
 
     /// How numbers are spelt that the file stores as text.

@@ -225,6 +225,28 @@ impl DenseRows {
         Ok(self.store.read(row..row + 1)?[self.store.width - 1] as u64)
     }
 
+    pub fn has_dates(&self) -> bool {
+        self.plan.has_dates
+    }
+
+    pub fn times(&self) -> Result<Option<(&str, Vec<f64>)>> {
+        let fields = &self.plan.fields;
+        let Some(slot) = fields.iter().position(|field| matches!(field.kind, Kind::Date { .. }))
+        else {
+            return Ok(None);
+        };
+        let mut times = Vec::with_capacity(self.len());
+        for rows in self.batches() {
+            times.extend(
+                self.store
+                    .read(rows)?
+                    .chunks_exact(self.store.width)
+                    .map(|row| row[slot].max(f64::MIN)),
+            );
+        }
+        Ok(Some((&fields[slot].name, times)))
+    }
+
     pub fn groups(&self) -> Result<Option<Vec<usize>>> {
         let Some(slot) = self.plan.slot(Role::Group) else { return Ok(None) };
         let mut numbers = KeyMap::default();

@@ -3,6 +3,7 @@
 use super::roles::Roles;
 use super::store::Store;
 use super::summary::{Levels, Summary};
+use crate::calendar::{Calendar, years};
 use crate::encoder::Encoder;
 use crate::encoding::{Column, Encoding, Parts, repeated};
 use crate::error::{Error, Result, about, counted};
@@ -47,6 +48,21 @@ pub fn encoder(
             Kind::Text { .. } => {
                 categories.push(name);
                 category(name, levels)?
+            }
+            &Kind::Date { order } => {
+                filled.extend((numbers.missing > 0).then_some(name));
+                let (mut calendar, weight) = (Calendar::default(), plan.slot(Role::Weight));
+                for batch in store.batches(1 << 16) {
+                    for row in store.read(batch)?.chunks_exact(store.width) {
+                        calendar.add(row[slot], weight.map_or(1.0, |slot| row[slot]));
+                    }
+                }
+                Column::Date {
+                    name: name.clone(),
+                    order,
+                    mean: years(numbers.mean),
+                    cycles: calendar.cycles(),
+                }
             }
             Kind::Number { unit } => {
                 let (min, max, degree) = (numbers.min, numbers.max, degrees[slot]);
@@ -95,7 +111,7 @@ pub fn encoder(
     }
     let targets = &plan.fields[plan.slots(Role::Target)];
     let classes = match targets[0].kind {
-        Kind::Number { .. } => Vec::new(),
+        Kind::Number { .. } | Kind::Date { .. } => Vec::new(),
         Kind::Text { .. } => {
             let levels = &summary.levels[plan.slots(Role::Target).start];
             classes(&targets[0].name, levels, roles.categorical[targets[0].column])?
@@ -237,10 +253,10 @@ pub fn check_classes(name: &str, count: usize) -> Result<()> {
 /// Refuses features that would outgrow memory, or share a name.
 fn check_features(encoding: &Encoding, rows: usize) -> Result<()> {
     // Indicators that are kept as codes take no room.
-    let features =
-        encoding.features() - if encoding.is_coded() { encoding.indicators() } else { 0 };
+    let is_coded = encoding.is_coded();
+    let features = encoding.features() - if is_coded { encoding.indicators() } else { 0 };
     let widest = (encoding.columns().zip(&encoding.0.columns))
-        .filter(|(_, column)| !encoding.is_coded() || column.levels().is_empty())
+        .filter(|(_, column)| !is_coded || column.levels().is_empty())
         .map(|(span, _)| span)
         .max_by_key(|(_, span)| span.len());
     let cells = rows.min(features).saturating_mul(features);

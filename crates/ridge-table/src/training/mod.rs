@@ -121,6 +121,20 @@ impl Training {
         }
     }
 
+    /// Whether the table has a column of dates, used or not.
+    pub fn has_dates(&self) -> bool {
+        matches!(&self.rows, Stored::Dense(rows) if rows.has_dates())
+    }
+
+    /// The name of the first column of dates that was read, and each row's seconds since 1970. A
+    /// missing date comes before all others.
+    pub fn times(&self) -> Result<Option<(&str, Vec<f64>)>> {
+        match &self.rows {
+            Stored::Dense(rows) => rows.times().map_err(|error| error.in_files(&self.files.paths)),
+            Stored::Sparse(_) => Ok(None),
+        }
+    }
+
     /// The line of the file on which a row starts, from 1.
     ///
     /// # Panics

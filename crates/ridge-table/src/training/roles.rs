@@ -17,6 +17,7 @@ pub struct Roles {
     wanted: Vec<bool>,
     pub categorical: Vec<bool>,
     pub named: Vec<bool>,
+    dated: Vec<bool>,
 }
 
 impl Roles {
@@ -67,6 +68,22 @@ impl Roles {
         for column in source.names.select("--categorical", &options.categorical, is_feature)? {
             (categorical[column], named[column]) = (true, true);
         }
+        let mut dated = vec![false; width];
+        for column in source.names.select("--dates", &options.dates, is_feature)? {
+            if !is_feature(column) || categorical[column] {
+                let name = &source.names[column];
+                return Err(Error::Usage(format!(
+                    "{name:?} is named in --dates, and has another role"
+                )));
+            }
+            if !columns.contains(&(column, Role::Feature)) {
+                columns.insert(
+                    columns.partition_point(|other| other.1 == Role::Feature),
+                    (column, Role::Feature),
+                );
+            }
+            (dated[column], named[column]) = (true, true);
+        }
         for &(column, role) in &columns {
             let otherwise =
                 if role == Role::Feature { ", or leave it out with --drop" } else { "" };
@@ -75,7 +92,7 @@ impl Roles {
             categorical[column] |=
                 role == Role::Group || (role == Role::Target && options.classify);
         }
-        Ok(Roles { columns, wanted, categorical, named })
+        Ok(Roles { columns, wanted, categorical, named, dated })
     }
 
     /// For each column, whether its type is open.
@@ -98,6 +115,7 @@ impl Roles {
         let mut fields = Vec::with_capacity(self.columns.len());
         let mut guessed_empty = vec![false; source.names.len()];
         let [mut row_names, mut dates, mut empty, mut index, mut coded] = [const { Vec::new() }; 5];
+        let mut time = None;
         let targets = self.columns.iter().filter(|(_, role)| *role == Role::Target).count();
         for &(column, role) in &self.columns {
             let name = &source.names[column];
@@ -111,7 +129,12 @@ impl Roles {
                     (Type::Text, Role::Feature) => spelt.are_codes(FEW_CODES),
                     _ => spelt.are_codes(0),
                 });
+            let date = || {
+                let order = survey.date_order(source, column, options.format.date_order, None);
+                order.map(|order| Kind::Date { order })
+            };
             let kind = match survey.content(column) {
+                _ if self.dated[column] => date()?,
                 Content::Numbers { unit } if role == Role::Weight => {
                     Kind::Number { unit: unit.into() }
                 }
@@ -127,9 +150,18 @@ impl Roles {
                     continue;
                 }
                 Content::Dates if optional => {
+                    if options.by_time && dates.is_empty() {
+                        time = Some(date().map(|kind| Field {
+                            column,
+                            name: name.clone(),
+                            role: Role::Time,
+                            kind,
+                        }));
+                    }
                     dates.push(name);
                     continue;
                 }
+                Content::Dates if role == Role::Feature => date()?,
                 Content::Numbers { .. } if are_codes => {
                     coded.push(name);
                     Kind::Text { guess: false }
@@ -144,6 +176,11 @@ impl Roles {
             index.extend(Some(name).filter(|_| optional && declared.is_index));
             fields.push(Field { column, name: name.clone(), role, kind });
         }
+        if !fields.iter().any(|field| matches!(field.kind, Kind::Date { .. })) {
+            fields.extend(time.transpose()?);
+        }
+        let has_dates =
+            !dates.is_empty() || fields.iter().any(|field| matches!(field.kind, Kind::Date { .. }));
         let decimals = survey.decimals(source, options.format.decimal)?;
         if decimals.contains(&Some(Decimal::Comma)) && options.format.decimal.is_none() {
             notices.push(
@@ -153,7 +190,7 @@ impl Roles {
         let keep = "; to keep one, name it in --features";
         for (names, what, remedy) in [
             (row_names, "left out row names", keep),
-            (dates, "left out dates", keep),
+            (dates, "left out dates", "; to use one, name it in --dates"),
             (empty, "left out empty columns", ""),
             (
                 coded,
@@ -169,7 +206,7 @@ impl Roles {
             notices.extend(about(what, &names, remedy));
         }
         let mut plan = Plan::new(source, fields, decimals);
-        plan.guessed_empty = guessed_empty;
+        (plan.guessed_empty, plan.has_dates) = (guessed_empty, has_dates);
         (plan.missing, plan.log_target) = (options.missing, options.log_target);
         Ok(plan)
     }

@@ -43,7 +43,14 @@ fn dates_are_left_out_unless_named() {
         let left_out = read(&table);
         assert_eq!(left_out.names, ["z"], "{date}");
         left_out.noticed(&["dates", "\"x\""]);
-        assert_eq!(read_with(&table, &with(|o| o.features = strings(&["x"]))).names.len(), 1);
+        let named = with(|o| o.features = strings(&["x"]));
+        if date.contains("janv") {
+            refused(&table, &named, &["line 2", "2021-12-31", "--categorical"]);
+            continue;
+        }
+        let years = read_with(&table, &named).column("x");
+        assert!((years[0] - 2024.04).abs() < 0.05, "{date}");
+        assert!((years[0] - years[1] - 1.0).abs() < 0.01, "{date}");
     }
     for cells in [["Market 12", "Market 13"], ["18.00.00", "19.00.00"], ["18-24", "25-34"]] {
         assert_eq!(read(beside(&cells)).names.len(), 2, "{cells:?}");

@@ -24,4 +24,5 @@ mod sparse;
 mod statistics;
 mod structured;
 mod support;
+mod terms;
 mod validation;

@@ -2,19 +2,18 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 use ridge::{PenaltyMatrix, Ridge};
-use ridge_table::{Encoding, Training};
+use ridge_table::{Encoding, Part, Training};
 
-use crate::args::{ModelArgs, PenaltyArgs};
-use crate::failure::Usage;
+use crate::error::{Result, require};
+use crate::options::Options;
 
 /// The features of each group, by its name.
 pub type Groups = IndexMap<String, Vec<usize>>;
 
 /// Adds `--unpenalized`, `--ordered`, `--prior` and the bounds.
-pub fn shape(mut ridge: Ridge, args: &ModelArgs, table: &Training) -> Result<Ridge> {
+pub fn shape(mut ridge: Ridge, args: &Options, table: &Training) -> Result<Ridge> {
     let (encoding, features) = (table.encoding(), table.encoding().features());
     if !table.unpenalized().is_empty() {
         let mut factors = vec![1.0; features];
@@ -24,27 +23,25 @@ pub fn shape(mut ridge: Ridge, args: &ModelArgs, table: &Training) -> Result<Rid
     if !args.ordered.is_empty() {
         let (mut matrix, mut taken) = (PenaltyMatrix::identity(features), HashSet::new());
         for (name, run) in runs(args, encoding)? {
-            ensure!(
-                run.len() > 1,
-                Usage(format!("--ordered {name}: a run needs two columns or more"))
-            );
+            require(run.len() > 1, || {
+                format!("--ordered {name}: a run needs two columns or more")
+            })?;
             for &j in &run {
                 let problem =
-                    |what| Usage(format!("--ordered: {:?} is {what}", encoding.feature_names()[j]));
-                ensure!(taken.insert(j), problem("in two runs; put it in one"));
-                ensure!(
-                    table.unpenalized().binary_search(&j).is_err(),
+                    |what| format!("--ordered: {:?} is {what}", encoding.feature_names()[j]);
+                require(taken.insert(j), || problem("in two runs; put it in one"))?;
+                require(table.unpenalized().binary_search(&j).is_err(), || {
                     problem("also --unpenalized; drop one")
-                );
+                })?;
             }
             matrix = matrix.with_differences(run, 1)?;
         }
         ridge = ridge.penalty_matrix(matrix);
     }
-    if !args.prior.is_empty() {
+    if !args.priors.is_empty() {
         let mut means = vec![0.0; features];
-        for (names, mean) in &args.prior {
-            encoding.select("--prior", &names.0, false)?.into_iter().for_each(|j| means[j] = *mean);
+        for (names, mean) in &args.priors {
+            encoding.select("--prior", names, false)?.into_iter().for_each(|j| means[j] = *mean);
         }
         ridge = ridge.prior_mean(means);
     }
@@ -52,19 +49,18 @@ pub fn shape(mut ridge: Ridge, args: &ModelArgs, table: &Training) -> Result<Rid
         let mut lower = vec![if args.positive { 0.0 } else { f64::NEG_INFINITY }; features];
         let mut upper = vec![f64::INFINITY; features];
         for (names, (low, high)) in &args.bounds {
-            for j in encoding.select("--bounds", &names.0, false)? {
+            for j in encoding.select("--bounds", names, false)? {
                 (lower[j], upper[j]) = (low.max(lower[j]), high.min(upper[j]));
-                let name = || encoding.feature_names().swap_remove(j);
-                ensure!(
-                    lower[j] <= upper[j],
-                    Usage(format!(
-                        "--bounds: {:?} would be at least {} and at most {}; drop a bound{}",
-                        name(),
-                        lower[j],
-                        upper[j],
-                        if args.positive { ", or --positive" } else { "" }
-                    ))
-                );
+                require(lower[j] <= upper[j], || {
+                    let (name, also) = (
+                        &encoding.feature_names()[j],
+                        if args.positive { ", or --positive" } else { "" },
+                    );
+                    format!(
+                        "--bounds: {name:?} would be at least {} and at most {}; drop a bound{also}",
+                        lower[j], upper[j]
+                    )
+                })?;
             }
         }
         ridge = ridge.bounds(lower, upper);
@@ -72,32 +68,29 @@ pub fn shape(mut ridge: Ridge, args: &ModelArgs, table: &Training) -> Result<Rid
     Ok(ridge)
 }
 
-fn runs(args: &ModelArgs, encoding: &Encoding) -> Result<Vec<(String, Vec<usize>)>> {
-    let run = |names: &crate::args::Names| {
-        Ok((names.0.join(","), encoding.select("--ordered", &names.0, true)?))
-    };
+fn runs(args: &Options, encoding: &Encoding) -> Result<Vec<(String, Vec<usize>)>> {
+    let run =
+        |names: &Vec<String>| Ok((names.join(","), encoding.select("--ordered", names, true)?));
     args.ordered.iter().map(run).collect()
 }
 
 /// The named groups, and then each run, each category and the other columns, less what is in an
 /// earlier group or is not penalised.
-pub fn groups(args: &PenaltyArgs, model: &ModelArgs, table: &Training) -> Result<Groups> {
+pub fn groups(args: &Options, table: &Training) -> Result<Groups> {
     let (encoding, mut groups) = (table.encoding(), Groups::new());
-    for (name, columns) in &args.penalty_group {
-        let features = encoding.select("--penalty-group", &columns.0, true)?;
+    for (name, columns) in &args.penalty_groups {
+        let features = encoding.select("--penalty-group", columns, true)?;
         let is_flat = features.iter().all(|j| table.unpenalized().binary_search(j).is_ok());
-        ensure!(
-            !is_flat,
-            Usage(format!("--penalty-group: every column of {name:?} is --unpenalized; drop one"))
-        );
+        require(!is_flat, || {
+            format!("--penalty-group: every column of {name:?} is --unpenalized; drop one")
+        })?;
         groups.entry(name.clone()).or_default().extend(features);
     }
     let mut is_free = vec![true; encoding.features()];
     groups.values().flatten().chain(table.unpenalized()).for_each(|&j| is_free[j] = false);
-    let categories = HashSet::<_>::from_iter(encoding.indicator_groups());
-    let categories = encoding.columns().filter(|(_, span)| categories.contains(span));
-    let implied = (runs(model, encoding)?.into_iter())
-        .chain(categories.map(|(name, span)| (name.into(), span.collect())))
+    let categories = encoding.parts().into_iter().filter(|part| part.2 == Part::Levels);
+    let implied = (runs(args, encoding)?.into_iter())
+        .chain(categories.map(|(name, span, _)| (name, span.collect())))
         .chain([("(other columns)".into(), (0..encoding.features()).collect())]);
     for (mut name, mut features) in implied {
         features.retain(|&j| std::mem::take(&mut is_free[j]));
@@ -108,9 +101,8 @@ pub fn groups(args: &PenaltyArgs, model: &ModelArgs, table: &Training) -> Result
             groups.insert(name, features);
         }
     }
-    ensure!(
-        !groups.is_empty(),
-        Usage("every column is --unpenalized, so there is no penalty to learn".into())
-    );
+    require(!groups.is_empty() || args.has_terms(), || {
+        "every column is --unpenalized, so there is no penalty to learn".into()
+    })?;
     Ok(groups)
 }

@@ -1,9 +1,9 @@
 //! The library's scores, with the worst rows and the confusion of classes beside them. Blocks of
 //! rows may come in any order, and memory does not grow with their number.
 
-use anyhow::Result;
+use crate::error::Result;
+use crate::summary::{Classification, Errors, Miss, Scores};
 use ridge::{Losses, Mat, Score, class_of};
-use ridge_cli::summary::{Classification, Errors, Miss, Scores};
 use ridge_table::Encoding;
 
 use super::finite;
@@ -43,6 +43,7 @@ impl<T> Worst<T> {
     }
 }
 
+/// Scores in the making.
 pub struct Tally {
     losses: Losses,
     /// For each numeric target: its largest w·e², and its worst rows.
@@ -161,7 +162,7 @@ impl Tally {
                 .enumerate();
             let (majority, baseline) = shares.fold((0, 0.0), |a, b| if b.1 > a.1 { b } else { a });
             let name = |class: usize| names.get(class).map_or(UNSEEN, String::as_str).to_owned();
-            anyhow::Ok(Classification {
+            Result::<_>::Ok(Classification {
                 classes: names.to_vec(),
                 accuracy: losses.score(Score::Accuracy, 0),
                 baseline,

@@ -1,18 +1,18 @@
 //! What `--stats` adds.
 
-use anyhow::{Result, bail};
 use indexmap::IndexMap;
 use ridge::Analysis;
 use serde::Serialize;
 
 use super::{Job, finite, if_available};
-use crate::failure::Usage;
+use crate::error::{Error, Result};
 use crate::place::Place;
 
 const LEVERAGES: usize = 5;
 
 /// The statistics of one target, on the scale that was fitted.
 #[derive(Serialize)]
+#[allow(missing_docs, reason = "they are the keys of the command's JSON")]
 pub struct Statistics {
     pub name: String,
     pub noise_variance: f64,
@@ -21,17 +21,22 @@ pub struct Statistics {
     pub highest_leverage: Vec<Leverage>,
 }
 
+/// How uncertain a coefficient is.
 #[derive(Serialize)]
+#[allow(missing_docs, reason = "they are the keys of the command's JSON")]
 pub struct Spread {
     pub standard_error: Option<f64>,
     pub posterior_sd: Option<f64>,
     pub variance_inflation: Option<f64>,
 }
 
+/// A row that moves its own fit a lot.
 #[derive(Serialize)]
 pub struct Leverage {
+    /// The row.
     #[serde(flatten)]
     pub place: Place,
+    /// Its entry on the diagonal of the hat matrix.
     pub leverage: f64,
 }
 
@@ -42,7 +47,7 @@ pub fn compute(
     given_noise: Option<f64>,
 ) -> Result<Vec<Statistics>> {
     let Some(noise) = if_available(analysis.noise_variance())? else {
-        bail!(Usage(
+        return Err(Error::Usage(
             "--stats is not available with --positive or --bounds, or for data this large in both directions"
                 .into()
         ));
@@ -66,7 +71,7 @@ pub fn compute(
         Ok(Statistics {
             name,
             noise_variance: noise[t],
-            intercept: (job.model.intercept != "none").then_some(intercept),
+            intercept: (job.options.intercept != ridge::Intercept::None).then_some(intercept),
             coefficients: names.iter().cloned().zip((0..names.len()).map(spread)).collect(),
             highest_leverage: highest(job, analysis.leverages(t)?)?,
         })
@@ -81,5 +86,5 @@ fn highest(job: &Job<'_>, mut leverages: Vec<f64>) -> Result<Vec<Leverage>> {
         let leverage = std::mem::replace(&mut leverages[row], f64::NEG_INFINITY);
         Ok(Leverage { place: Place::of_row(job.table, row)?, leverage })
     };
-    (0..LEVERAGES.min(job.rows.rows())).map(take_next).collect()
+    (0..LEVERAGES.min(job.rows().rows())).map(take_next).collect()
 }

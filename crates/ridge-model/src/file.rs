@@ -5,14 +5,15 @@ use std::io::{BufReader, Read};
 use std::path::Path;
 use std::sync::OnceLock;
 
-use ridge::{Features, Intervals, Mat, Model};
+use ridge::{Expansion, Features, Intervals, Mat, Model, TermModel};
 use ridge_table::{Batch, Encoding};
 use serde::{Deserialize, Serialize};
 
 use crate::summary::Summary;
 
 const FORMAT: &str = "ridge-model";
-const VERSION: u64 = 1;
+/// Version 2 added dates and terms, so a file of version 1 is also one of version 2.
+const VERSION: u64 = 2;
 
 /// Why a model file was refused.
 #[derive(Debug, thiserror::Error)]
@@ -44,6 +45,7 @@ fn damaged(cause: impl ToString) -> LoadError {
 pub struct ModelFile {
     contents: Contents,
     model: Model,
+    curved: Option<TermModel>,
     /// The model of [`Batch::coded`].
     coded: OnceLock<Model>,
 }
@@ -56,6 +58,15 @@ struct Contents {
     summary: Summary,
     encoding: Encoding,
     intervals: Option<Intervals>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    terms: Option<SavedTerms>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct SavedTerms {
+    expansion: Expansion,
+    /// For each target, those of the columns that follow the features.
+    coefficients: Vec<Vec<f64>>,
 }
 
 /// What every version has, and is read before the rest.
@@ -68,17 +79,25 @@ struct Stamp {
 impl ModelFile {
     /// Puts a model file together, if the parts agree on the features and targets. The rows
     /// predicted worst are left out, as a model is shared more widely than its data.
-    pub fn new(
+    pub(crate) fn new(
         mut summary: Summary,
         encoding: Encoding,
         intervals: Option<Intervals>,
+        curved: Option<TermModel>,
     ) -> Result<Self, LoadError> {
         if let Some(scores) = &mut summary.held_out {
             scores.targets.iter_mut().for_each(|errors| errors.worst.clear());
             scores.classification.iter_mut().for_each(|figures| figures.worst.clear());
         }
         let (format, version) = (FORMAT.into(), VERSION);
-        Self::checked(Contents { format, version, summary, encoding, intervals })
+        let terms = curved.map(|TermModel { expansion, model }| {
+            let rows = model.coefficients.iter_rows();
+            SavedTerms {
+                coefficients: rows.map(|row| row[expansion.features()..].into()).collect(),
+                expansion,
+            }
+        });
+        Self::checked(Contents { format, version, summary, encoding, intervals, terms })
     }
 
     /// Reads and checks a file.
@@ -101,7 +120,7 @@ impl ModelFile {
             return Err(LoadError::NotAModel);
         }
         match stamp.version.and_then(|version| version.as_u64()) {
-            Some(VERSION) => Self::checked(serde_json::from_slice(json).map_err(damaged)?),
+            Some(1..=VERSION) => Self::checked(serde_json::from_slice(json).map_err(damaged)?),
             Some(newer) if newer > VERSION => Err(LoadError::Newer(newer)),
             _ => Err(damaged("it has no valid version")),
         }
@@ -135,7 +154,20 @@ impl ModelFile {
         model.alphas = summary.targets.iter().map(|target| target.alpha).collect();
         (model.solver, model.backend) = (summary.solver.clone(), summary.backend.clone());
         (model.rows, model.weight) = (summary.rows, summary.weight);
-        Ok(ModelFile { contents, model, coded: OnceLock::new() })
+        let join = |SavedTerms { expansion, coefficients }: &SavedTerms| {
+            expansion.check().map_err(damaged)?;
+            let rows = model
+                .coefficients
+                .iter_rows()
+                .zip(coefficients)
+                .flat_map(|(own, more)| [own, more].concat());
+            let mut whole = model.clone();
+            whole.coefficients =
+                Mat::from_vec(targets, expansion.columns(), rows.collect()).map_err(damaged)?;
+            Ok::<_, LoadError>(TermModel { expansion: expansion.clone(), model: whole })
+        };
+        let curved = contents.terms.as_ref().map(join).transpose()?;
+        Ok(ModelFile { contents, model, curved, coded: OnceLock::new() })
     }
 
     /// The contents of the file.
@@ -153,20 +185,32 @@ impl ModelFile {
         &self.contents.encoding
     }
 
-    /// The linear model. It predicts ln y if [`Encoding::log_target`] says so.
+    /// The terms, if there are any.
+    pub fn expansion(&self) -> Option<&Expansion> {
+        self.curved.as_ref().map(|curved| &curved.expansion)
+    }
+
+    /// The linear model, of the expansion's columns if there is one. It predicts ln y if
+    /// [`Encoding::log_target`] says so.
     pub fn model(&self) -> &Model {
-        &self.model
+        self.curved.as_ref().map_or(&self.model, |curved| &curved.model)
     }
 
     /// Predicts rows × targets, in the targets' own units. For a classifier these are scores,
     /// which [`ridge::class_of`] turns into an index into [`Encoding::classes`].
     pub fn predict(&self, x: &Features<'_>) -> ridge::Result<Mat> {
-        Ok(self.in_units(self.model.predict(x)?))
+        Ok(self.in_units(
+            self.curved
+                .as_ref()
+                .map_or_else(|| self.model.predict(x), |curved| curved.predict(x))?,
+        ))
     }
 
     /// The same for a batch, and far faster where many levels were unseen in training.
     pub fn predict_batch(&self, batch: &Batch) -> ridge::Result<Mat> {
-        let Some(x) = batch.coded() else { return self.predict(&batch.x()) };
+        let Some(x) = batch.coded().filter(|_| self.curved.is_none()) else {
+            return self.predict(&batch.x());
+        };
         let extend = || {
             let own = &self.model.coefficients;
             let rows = own

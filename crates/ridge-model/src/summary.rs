@@ -24,6 +24,9 @@ pub struct Summary {
     pub targets: Vec<Target>,
     /// The standard deviation of each feature, with divisor n.
     pub standard_deviations: IndexMap<String, f64>,
+    /// The features that have a curve. Their coefficients are only its straight part.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub smoothed: Vec<String>,
     /// How well rows were predicted by fits that left them out.
     pub held_out: Option<Scores>,
 }
@@ -68,7 +71,7 @@ pub struct Target {
     pub coefficients: IndexMap<String, f64>,
 }
 
-/// Columns that share a penalty.
+/// Columns that share a penalty, or a term.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Group {
     /// The name that it was given, or else its columns.
@@ -79,6 +82,8 @@ pub struct Group {
     pub alpha: f64,
     /// Its effective degrees of freedom.
     pub df: Option<f64>,
+    /// Its share of the fit's variance.
+    pub share: Option<f64>,
     /// For a category, the variance of a level's effect. For other columns it is that of a
     /// coefficient, per standard deviation if they were standardised.
     pub prior_variance: Option<f64>,

@@ -2,9 +2,9 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::Result;
+use crate::error::Result;
+use crate::summary::Scores;
 use ridge::{Analysis, Intervals, class_of};
-use ridge_cli::summary::Scores;
 
 use super::tally::Tally;
 use super::{Job, exp};
@@ -15,7 +15,9 @@ const SAMPLE: usize = 400_000;
 /// With very many targets each still keeps this many.
 const LEAST_SAMPLE: usize = 2_000;
 
+/// How well rows were predicted by fits that left them out.
 pub struct HeldOut {
+    /// The figures.
     pub scores: Scores,
     /// For each numeric target, a sample of (observed, predicted) on the fitted scale.
     pub sample: Vec<Vec<(f64, f64)>>,
@@ -23,18 +25,18 @@ pub struct HeldOut {
 
 impl HeldOut {
     /// Makes the pass, unless no row can be held out. The sample is kept only `with_sample`.
-    pub fn gather(
+    pub(crate) fn gather(
         job: &Job<'_>,
         analysis: &Analysis<'_>,
         with_sample: bool,
     ) -> Result<Option<Self>> {
-        if job.rows.rows() < 2 {
+        if job.rows().rows() < 2 {
             return Ok(None);
         }
-        let (encoding, targets) = (job.encoding(), job.rows.targets());
+        let (encoding, targets) = (job.encoding(), job.rows().targets());
         let classifies = encoding.classes().is_some();
         let sampled = if with_sample && !classifies { targets } else { 0 };
-        let share = (SAMPLE / targets).max(LEAST_SAMPLE) as f64 / job.rows.rows() as f64;
+        let share = (SAMPLE / targets).max(LEAST_SAMPLE) as f64 / job.rows().rows() as f64;
         let log = encoding.log_target();
         let tally = Tally::new(encoding, &job.means_in_units(analysis));
         let state = Mutex::new((tally, vec![Vec::new(); sampled], Ok(())));
@@ -73,7 +75,7 @@ impl HeldOut {
         Ok(scores.map(|scores| HeldOut { scores: Scores { method, ..scores }, sample }))
     }
 
-    pub fn intervals(&self) -> Option<Intervals> {
+    pub(crate) fn intervals(&self) -> Option<Intervals> {
         let residuals = |pairs: &Vec<(f64, f64)>| pairs.iter().map(|(y, fit)| y - fit).collect();
         let residuals: Vec<_> = self.sample.iter().map(residuals).collect();
         (!residuals.is_empty()).then(|| Intervals::from_residuals(residuals))

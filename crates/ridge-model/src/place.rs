@@ -9,17 +9,20 @@ use serde::Serialize;
 /// A line, and its file if the table has several.
 #[derive(Serialize)]
 pub struct Place {
+    /// From 1.
     pub line: u64,
+    /// Its path.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
 }
 
 impl Place {
+    /// A line of `file`.
     pub fn new(line: u64, file: Option<&Path>) -> Self {
         Place { line, file: file.map(|file| file.display().to_string()) }
     }
 
-    pub fn of_row(table: &Training, row: usize) -> anyhow::Result<Self> {
+    pub(crate) fn of_row(table: &Training, row: usize) -> crate::Result<Self> {
         Ok(Place::new(table.line(row)?, table.file(row)))
     }
 }

@@ -1,8 +1,6 @@
 //! A target that the features give exactly, as they do when one of them was made from it.
 
-use ridge_cli::summary::{Summary, Target};
-
-use crate::view::text::counted;
+use crate::summary::{Summary, Target};
 
 /// Sums that were rounded to cents leave about this share of the variance.
 const UNEXPLAINED: f64 = 1e-7;
@@ -26,7 +24,7 @@ pub fn notice(summary: &Summary) -> Option<String> {
     effects.retain(|(effect, _)| *effect > EFFECT * largest);
     let names = match effects.len() {
         ..=SHOWN => Vec::from_iter(effects.iter().map(|(_, name)| format!("{name:?}"))).join(", "),
-        many => counted(many, "feature"),
+        many => format!("{many} features"),
     };
     Some(format!(
         "{:?} follows exactly from {names}; if new rows will not have them, use --drop",

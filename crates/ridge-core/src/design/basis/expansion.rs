@@ -1,0 +1,253 @@
+//! The columns that a model's terms add to its features.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Centres, Spline};
+use crate::data::{Features, Sparse};
+use crate::design::Batch;
+use crate::error::{Error, Result, same_size};
+use crate::linalg::triangular::Factor;
+use crate::linalg::vector::{add_scaled, simd};
+use crate::linalg::{Context, Mat, Threads};
+
+/// A term of an [`Expansion`], by the features that it is made from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Term {
+    /// The bends of a curve in this feature, which itself gives the straight part.
+    Smooth(usize),
+    /// The products of two runs of features.
+    Interaction([Range<usize>; 2]),
+    /// Similarities to some of the training rows, which the expansion therefore holds.
+    Kernel,
+}
+
+/// How features become a model's columns: they come first, and then those of each term.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Expansion {
+    pub(crate) features: usize,
+    /// The features that the terms read, rising. Terms name them by their place here.
+    pub(crate) used: Vec<usize>,
+    pub(crate) terms: Vec<Basis>,
+}
+
+/// A feature, kept between limits so that a typo cannot reach far, and then moved and scaled.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Held {
+    pub place: usize,
+    pub limits: [f64; 2],
+    pub origin: f64,
+    pub scale: f64,
+}
+
+/// One side of a product: some features, and then the bends of the first if it is smooth.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Part {
+    pub inputs: Vec<Held>,
+    pub spline: Option<Spline>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub(crate) enum Basis {
+    Smooth { input: Held, knots: Spline },
+    Interaction { parts: [Part; 2] },
+    Kernel { inputs: Vec<Held>, centres: Centres },
+}
+
+impl Held {
+    /// NaN and infinity pass, to be reported.
+    pub fn limited(&self, row: &[f64]) -> f64 {
+        let x = row[self.place];
+        if x.is_finite() { x.max(self.limits[0]).min(self.limits[1]) } else { x }
+    }
+
+    pub fn at(&self, row: &[f64]) -> f64 {
+        (self.limited(row) - self.origin) * self.scale
+    }
+
+    pub fn all(inputs: &[Held], rows: &Mat) -> Mat {
+        Mat::from_fn(rows.rows(), inputs.len(), |i, j| inputs[j].at(rows.row(i)))
+    }
+}
+
+impl Part {
+    fn width(&self) -> usize {
+        self.inputs.len() + self.spline.as_ref().map_or(0, Spline::width)
+    }
+
+    fn at(&self, row: &[f64], out: &mut Vec<f64>) {
+        out.clear();
+        out.extend(self.inputs.iter().map(|input| input.at(row)));
+        out.resize(self.width(), 0.0);
+        if let Some(spline) = &self.spline {
+            spline.add_at(row[self.inputs[0].place], &mut out[self.inputs.len()..]);
+        }
+    }
+}
+
+impl Basis {
+    pub fn width(&self) -> usize {
+        match self {
+            Basis::Smooth { knots, .. } => knots.width(),
+            Basis::Interaction { parts: [a, b] } => a.width() * b.width(),
+            Basis::Kernel { centres, .. } => centres.len(),
+        }
+    }
+}
+
+/// For a fit: kernels to multiply with, and what brings a kernel term to standard form.
+pub(crate) type Fitting<'a> = Option<(&'a Context, Option<&'a Factor>)>;
+
+impl Expansion {
+    /// Each term, with its columns.
+    pub fn terms(&self) -> impl Iterator<Item = (Term, Range<usize>)> {
+        self.spans().map(|(basis, span)| {
+            let run = |part: &Part| {
+                self.used[part.inputs[0].place]..self.used[part.inputs[0].place] + part.inputs.len()
+            };
+            let term = match basis {
+                Basis::Smooth { input, .. } => Term::Smooth(self.used[input.place]),
+                Basis::Interaction { parts } => Term::Interaction(parts.each_ref().map(run)),
+                Basis::Kernel { .. } => Term::Kernel,
+            };
+            (term, span)
+        })
+    }
+
+    /// The number of features that it takes.
+    pub fn features(&self) -> usize {
+        self.features
+    }
+
+    /// The number of columns that it gives.
+    pub fn columns(&self) -> usize {
+        self.features + self.terms.iter().map(Basis::width).sum::<usize>()
+    }
+
+    /// For each feature that a term reads, the limits past which the term no longer follows it.
+    pub fn limits(&self) -> impl Iterator<Item = (usize, [f64; 2])> {
+        self.inputs().map(|input| (self.used[input.place], input.limits))
+    }
+
+    fn inputs(&self) -> impl Iterator<Item = &Held> {
+        self.terms.iter().flat_map(|basis| match basis {
+            Basis::Smooth { input, .. } => std::slice::from_ref(input).iter().chain(&[]),
+            Basis::Interaction { parts: [a, b] } => a.inputs.iter().chain(&b.inputs),
+            Basis::Kernel { inputs, .. } => inputs.iter().chain(&[]),
+        })
+    }
+
+    /// Refuses one that was read from damaged data. The other methods may panic on that.
+    pub fn check(&self) -> Result<()> {
+        let is_whole = |basis: &Basis| match basis {
+            Basis::Smooth { .. } => true,
+            Basis::Interaction { parts } => parts.iter().all(|part| !part.inputs.is_empty()),
+            Basis::Kernel { inputs, centres } => {
+                centres.inputs() == Some(inputs.len()) && centres.len() > 0
+            }
+        };
+        let is_sound = self.used.iter().all(|&j| j < self.features)
+            && self.inputs().all(|input| input.place < self.used.len())
+            && self.terms.iter().all(is_whole);
+        if is_sound { Ok(()) } else { Err(Error::Damaged { what: "expansion" }) }
+    }
+
+    pub(crate) fn spans(&self) -> impl Iterator<Item = (&Basis, Range<usize>)> {
+        self.terms.iter().scan(self.features, |end, basis| {
+            *end += basis.width();
+            Some((basis, *end - basis.width()..*end))
+        })
+    }
+
+    /// Adds the terms' columns to the end of each row of `out`, which has zeros there. `rows` has the
+    /// features that are used.
+    pub(crate) fn fill(&self, fitting: Fitting<'_>, rows: &Mat, out: &mut [f64]) {
+        let (width, mut sides) = (out.len() / rows.rows(), [Vec::new(), Vec::new()]);
+        for (basis, span) in self.spans() {
+            let own = span.start + width - self.columns()..span.end + width - self.columns();
+            let pairs =
+                rows.iter_rows().zip(out.chunks_mut(width).map(|out| &mut out[own.clone()]));
+            match basis {
+                Basis::Smooth { input, knots } => simd(
+                    #[inline(always)]
+                    || {
+                        for (row, out) in pairs {
+                            knots.add_at(row[input.place], out);
+                        }
+                    },
+                ),
+                Basis::Interaction { parts } => pairs.for_each(|(row, out)| {
+                    parts.iter().zip(&mut sides).for_each(|(part, side)| part.at(row, side));
+                    let blocks = out.chunks_mut(sides[1].len()).zip(&sides[0]);
+                    blocks.for_each(|(out, &factor)| add_scaled(out, factor, &sides[1]));
+                }),
+                Basis::Kernel { inputs, centres } => {
+                    let mut similar = Mat::zeros(rows.rows(), centres.len());
+                    let backend = fitting.map(|(context, _)| &*context.backend);
+                    centres.fill(backend, Held::all(inputs, rows).view(), similar.as_mut_slice());
+                    if let Some((context, Some(whitener))) = fitting {
+                        whitener.whiten(&context.serial(), &mut similar);
+                    }
+                    pairs
+                        .zip(similar.iter_rows())
+                        .for_each(|((_, out), row)| out.copy_from_slice(row));
+                }
+            }
+        }
+    }
+
+    /// The model's columns. A smooth feature is itself kept within its limits.
+    pub(crate) fn apply(
+        &self,
+        threads: &Threads,
+        fitting: Fitting<'_>,
+        x: &Features<'_>,
+    ) -> Result<Batch> {
+        same_size("features, as in the fit", self.features, x.cols())?;
+        let smooths = Vec::from_iter(self.terms.iter().filter_map(|basis| match basis {
+            Basis::Smooth { input, .. } => Some((self.used[input.place], input)),
+            _ => None,
+        }));
+        // Sparse rows get a dense panel of just the smooth features and the new columns.
+        let lead = if matches!(x, Features::Dense(_)) { self.features } else { smooths.len() };
+        let mut out = Mat::zeros(x.rows(), lead + self.columns() - self.features);
+        let width = out.cols();
+        threads.fill_rows(&mut out, width, |range, out| {
+            let used = match x {
+                Features::Dense(_) => {
+                    let all = x.copy_rows(range);
+                    out.chunks_mut(width)
+                        .zip(all.iter_rows())
+                        .for_each(|(out, row)| out[..lead].copy_from_slice(row));
+                    all.pick_columns(&self.used)
+                }
+                _ => Mat::from_fn(range.len(), self.used.len(), |i, k| {
+                    x.get(range.start + i, self.used[k])
+                }),
+            };
+            for (out, row) in out.chunks_mut(width).zip(used.iter_rows()) {
+                for (k, &(j, input)) in smooths.iter().enumerate() {
+                    out[if matches!(x, Features::Dense(_)) { j } else { k }] = input.limited(row);
+                }
+            }
+            self.fill(fitting, &used, out);
+        })?;
+        let Features::Sparse(x) = x else { return Ok(Batch::dense(out)) };
+        let columns = Vec::from_iter(
+            smooths.iter().map(|smooth| smooth.0).chain(self.features..self.columns()),
+        );
+        Ok(Batch::sparse(Sparse::from_rows(x.rows(), self.columns(), |i, row| {
+            row.extend(x.entries(i).filter(|cell| !columns[..lead].contains(&cell.0)));
+            row.extend(
+                columns
+                    .iter()
+                    .copied()
+                    .zip(out.row(i).iter().copied())
+                    .filter(|cell| cell.1 != 0.0),
+            );
+        })))
+    }
+}

@@ -1,0 +1,65 @@
+//! `--smooth`, `--interact` and `--kernel`, from the names of columns to terms and back.
+
+use std::ops::Range;
+
+use ridge::{Term, Terms};
+use ridge_table::{Encoding, Part};
+
+use crate::error::{Error, Result, require};
+use crate::options::Options;
+
+pub fn terms(options: &Options, encoding: &Encoding) -> Result<Terms> {
+    let (mut terms, parts) = (Terms::new(), encoding.parts());
+    let kind = |j: usize| parts[parts.partition_point(|part| part.1.end <= j)].2;
+    for item in &options.smooth {
+        if item == "all" && parts.iter().all(|part| part.0 != *item) {
+            // A trend is left straight, so that a forecast can follow it.
+            let ordered = encoding.select("--ordered", &options.ordered.concat(), true)?;
+            let numbers =
+                parts.iter().filter(|part| part.2 == Part::Number).map(|part| part.1.start);
+            terms = terms.smooth_any(numbers.filter(|j| !ordered.contains(j)));
+            continue;
+        }
+        let mut features = encoding.select("--smooth", std::slice::from_ref(item), false)?;
+        features.retain(|&j| kind(j) != Part::Levels);
+        require(!features.is_empty(), || {
+            format!("--smooth: {item:?} has levels, and a curve needs numbers")
+        })?;
+        terms =
+            if features.len() > 1 { terms.smooth_any(features) } else { terms.smooth(features) };
+    }
+    for pair in &options.interact {
+        let side = |name: &str| -> Result<Range<usize>> {
+            let features = encoding.select("--interact", &[name.trim().into()], false)?;
+            let run = features[0]..features[features.len() - 1] + 1;
+            let is_one = run.len() == 1 || parts.iter().any(|part| part.1 == run);
+            require(is_one, || {
+                format!("--interact: {name:?} is several columns; repeat the option for each pair")
+            })?;
+            Ok(run)
+        };
+        // A name may have a colon of its own.
+        let mut outcome =
+            Err(Error::Usage(format!("--interact {pair}: expected two columns, as A:B")));
+        for (at, _) in pair.match_indices(':') {
+            outcome = outcome.or_else(|_| Ok((side(&pair[..at])?, side(&pair[at + 1..])?)));
+        }
+        let (first, second) = outcome?;
+        require(first != second, || {
+            format!("--interact {pair}: for a curve in one column, use --smooth")
+        })?;
+        terms = terms.interact(first, second);
+    }
+    Ok(options.kernel.iter().cloned().fold(terms, Terms::kernel))
+}
+
+/// What to call a term.
+pub fn name(term: &Term, encoding: &Encoding) -> String {
+    let parts = encoding.parts();
+    let of = |j: usize| &parts[parts.partition_point(|part| part.1.end <= j)].0;
+    match term {
+        Term::Smooth(feature) => format!("s({})", of(*feature)),
+        Term::Interaction([first, second]) => format!("{}:{}", of(first.start), of(second.start)),
+        _ => "(kernel)".into(),
+    }
+}
