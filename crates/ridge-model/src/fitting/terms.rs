@@ -8,9 +8,13 @@ use ridge_table::{Encoding, Part};
 use crate::error::{Error, Result, require};
 use crate::options::Options;
 
+/// The part that feature `j` belongs to.
+fn part_of(parts: &[(String, Range<usize>, Part)], j: usize) -> &(String, Range<usize>, Part) {
+    &parts[parts.partition_point(|part| part.1.end <= j)]
+}
+
 pub fn terms(options: &Options, encoding: &Encoding) -> Result<Terms> {
     let (mut terms, parts) = (Terms::new(), encoding.parts());
-    let kind = |j: usize| parts[parts.partition_point(|part| part.1.end <= j)].2;
     for item in &options.smooth {
         if item == "all" && parts.iter().all(|part| part.0 != *item) {
             // A trend is left straight, so that a forecast can follow it.
@@ -21,7 +25,7 @@ pub fn terms(options: &Options, encoding: &Encoding) -> Result<Terms> {
             continue;
         }
         let mut features = encoding.select("--smooth", std::slice::from_ref(item), false)?;
-        features.retain(|&j| kind(j) != Part::Levels);
+        features.retain(|&j| part_of(&parts, j).2 != Part::Levels);
         require(!features.is_empty(), || {
             format!("--smooth: {item:?} has levels, and a curve needs numbers")
         })?;
@@ -56,7 +60,7 @@ pub fn terms(options: &Options, encoding: &Encoding) -> Result<Terms> {
 /// What to call a term.
 pub fn name(term: &Term, encoding: &Encoding) -> String {
     let parts = encoding.parts();
-    let of = |j: usize| &parts[parts.partition_point(|part| part.1.end <= j)].0;
+    let of = |j: usize| &part_of(&parts, j).0;
     match term {
         Term::Smooth(feature) => format!("s({})", of(*feature)),
         Term::Interaction([first, second]) => format!("{}:{}", of(first.start), of(second.start)),
