@@ -42,7 +42,10 @@ impl Backend for Faer {
     }
 
     fn cholesky(&self, mut matrix: Mat, threads: usize) -> Option<Mat> {
-        let (par, params) = (par(threads), Default::default());
+        // Each block rewrites all that is left, which for a large matrix is a pass over main memory.
+        let block_size = if matrix.rows() < 4000 { 128 } else { 256 };
+        let params = llt::LltParams { block_size, ..faer::Auto::<f64>::auto() };
+        let (par, params) = (par(threads), params.into());
         let mut scratch =
             MemBuffer::new(llt::cholesky_in_place_scratch::<f64>(matrix.rows(), par, params));
         let (lower, stack) = (transposed_mut(matrix.view_mut()), MemStack::new(&mut scratch));

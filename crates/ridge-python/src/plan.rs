@@ -158,6 +158,10 @@ impl Plan {
         Fit::new(py, model)
     }
 
+    fn default_centres(&self, rows: usize) -> usize {
+        self.ridge.default_centres(rows)
+    }
+
     /// The grid, the coefficients and the intercepts, each with a first axis of α.
     fn path<'py>(&self, py: Python<'py>, data: Data<'py>) -> PyResult<Bound<'py, PyAny>> {
         let table = data.table()?;

@@ -55,9 +55,20 @@ pub(crate) enum Column {
     Date { name: String, order: Option<DateOrder>, mean: f64, cycles: Vec<Cycle> },
 }
 
-/// What a run of features stands for.
+/// A run of features that belong together.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Part {
+    /// That of its column, or for a date `NAME.month`, `NAME.weekday` or `NAME.hour`.
+    pub name: String,
+    /// Its features.
+    pub span: Range<usize>,
+    /// What they stand for.
+    pub kind: Kind,
+}
+
+/// What a [`Part`] stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum Kind {
     /// A number, and its powers.
     Number,
     /// The time of a date, in years.
@@ -196,22 +207,23 @@ impl Encoding {
         self.spans().map(|(column, span)| (column.name(), span))
     }
 
-    /// The same, where a date is its trend and then `NAME.month`, `NAME.weekday` and `NAME.hour`.
-    pub fn parts(&self) -> Vec<(String, Range<usize>, Part)> {
+    /// The same, where a date is its trend and then each of its cycles.
+    pub fn parts(&self) -> Vec<Part> {
         let mut parts = Vec::new();
+        let mut push = |name: &str, span, kind| parts.push(Part { name: name.into(), span, kind });
         for (column, span) in self.spans() {
             let (name, mut end) = (column.name(), span.start + 1);
             match column {
-                Column::Number { .. } => parts.push((name.into(), span, Part::Number)),
-                Column::Category { .. } => parts.push((name.into(), span, Part::Levels)),
+                Column::Number { .. } => push(name, span, Kind::Number),
+                Column::Category { .. } => push(name, span, Kind::Levels),
                 Column::Date { cycles, .. } => {
-                    parts.push((name.into(), span.start..end, Part::Trend));
+                    push(name, span.start..end, Kind::Trend);
                     for Cycle { unit, shares } in cycles {
-                        parts.push((
-                            format!("{name}.{}", unit.name()),
+                        push(
+                            &format!("{name}.{}", unit.name()),
                             end..end + shares.len(),
-                            Part::Levels,
-                        ));
+                            Kind::Levels,
+                        );
                         end += shares.len();
                     }
                 }
@@ -228,7 +240,7 @@ impl Encoding {
             return Ok(Vec::new());
         }
         let (columns, spans): (_, Vec<_>) =
-            self.parts().into_iter().map(|(name, span, _)| (name, span)).unzip();
+            self.parts().into_iter().map(|part| (part.name, part.span)).unzip();
         let (columns, names) = (Names::new(columns), Names::new(self.feature_names()));
         let mut features = Vec::new();
         for item in list {
@@ -256,7 +268,11 @@ impl Encoding {
 
     /// For each category and each cycle of a date, its indicators, which share one scale.
     pub fn indicator_groups(&self) -> Vec<Range<usize>> {
-        self.parts().into_iter().filter(|part| part.2 == Part::Levels).map(|part| part.1).collect()
+        self.parts()
+            .into_iter()
+            .filter(|part| part.kind == Kind::Levels)
+            .map(|part| part.span)
+            .collect()
     }
 
     pub(crate) fn indicators(&self) -> usize {

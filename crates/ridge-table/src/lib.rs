@@ -27,7 +27,7 @@ mod parse;
 mod source;
 mod training;
 
-pub use encoding::{Encoding, Part};
+pub use encoding::{Encoding, Kind, Part};
 pub use error::{Error, Result};
 pub use inputs::{Batch, Inputs, Purpose};
 pub use options::{DateOrder, Decimal, Format, Missing, Options, Progress};

@@ -23,7 +23,7 @@ pub(crate) use lines::Lines;
 pub(crate) use normal::Response;
 pub(crate) use panel::{Panel, Picks};
 pub(crate) use projection::Projected;
-pub(crate) use sample::{Sample, distinct};
+pub(crate) use sample::{Sample, distinct, spread};
 pub(crate) use single::SingleGram;
 pub(crate) use source::{Pace, Source, Subset};
 pub(crate) use wide::Wide;

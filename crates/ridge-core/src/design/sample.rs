@@ -4,7 +4,10 @@ use super::Source;
 use crate::cause::Missing;
 use crate::error::{Error, Result};
 use crate::linalg::Mat;
-use crate::linalg::vector::pick;
+use crate::linalg::vector::{pick, simd};
+
+/// [`spread`] looks at this many rows for each that it takes.
+const CANDIDATES: usize = 16;
 
 pub(crate) struct Sample {
     pub x: Mat,
@@ -78,4 +81,33 @@ pub(crate) fn distinct(rows: &Mat, most: usize) -> Vec<usize> {
     let mut seen = std::collections::HashSet::new();
     let is_new = |&i: &usize| seen.insert(Vec::from_iter(rows.row(i).iter().map(|x| x.to_bits())));
     (0..rows.rows()).filter(is_new).take(most).collect()
+}
+
+/// The places of up to `most` distinct `rows`, each drawn in proportion to its squared distance from
+/// those before it (the seeding of k-means++). They reach the tails, which a plain draw misses.
+pub(crate) fn spread(rows: &Mat, most: usize, seed: u64) -> Vec<usize> {
+    let count = rows.rows().min(CANDIDATES * most);
+    let columns = rows.view().row_range(0..count).t().to_mat();
+    let (mut nearest, mut squares) = (vec![f64::INFINITY; count], vec![0.0; count]);
+    let (mut chosen, mut random) = (vec![0], fastrand::Rng::with_seed(seed));
+    while chosen.len() < most {
+        squares.fill(0.0);
+        simd(
+            #[inline(always)]
+            || {
+                for (column, z) in columns.iter_rows().zip(rows.row(chosen[chosen.len() - 1])) {
+                    squares.iter_mut().zip(column).for_each(|(sum, x)| *sum += (x - z) * (x - z));
+                }
+            },
+        );
+        nearest.iter_mut().zip(&squares).for_each(|(least, new)| *least = least.min(*new));
+        let mut left = random.f64() * nearest.iter().sum::<f64>();
+        let is_drawn = |square: &f64| {
+            left -= square;
+            left < 0.0
+        };
+        let Some(next) = nearest.iter().position(is_drawn) else { break };
+        chosen.push(next);
+    }
+    chosen
 }

@@ -60,6 +60,17 @@ impl Threads {
         self.map(out.as_mut_slice().chunks_mut(height * cols).enumerate(), flops, one).map(drop)
     }
 
+    /// The same for a new matrix, which is zeros until then.
+    pub fn make_rows(
+        &self,
+        (rows, cols): (usize, usize),
+        width: usize,
+        fill: impl Fn(Range<usize>, &mut [f64]) + Sync,
+    ) -> Result<Mat> {
+        let mut out = Mat::from_vec(rows, cols, super::memory::untouched_zeros(rows * cols))?;
+        self.fill_rows(&mut out, width, fill).map(|()| out)
+    }
+
     /// Maps `items` in order, in parallel if `flops`, their total work, is worth it.
     pub fn map<I: Send, T: Send>(
         &self,

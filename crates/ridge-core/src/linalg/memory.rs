@@ -4,21 +4,30 @@
 #[cfg(target_os = "linux")]
 const LARGE_BYTES: usize = 24 << 20;
 
-/// An empty vector with room for `length` values, in huge pages where Linux has them: faulting
-/// in a large matrix 4 kB at a time takes as long as factoring it.
-pub(crate) fn with_capacity<T>(length: usize) -> Vec<T> {
-    let mut values = Vec::<T>::with_capacity(length);
+/// Asks for huge pages where Linux has them: faulting in a large matrix 4 kB at a time takes as long
+/// as factoring it.
+#[cfg_attr(not(target_os = "linux"), expect(unused_mut))]
+fn in_huge_pages<T>(mut values: Vec<T>) -> Vec<T> {
     #[cfg(target_os = "linux")]
-    if length * size_of::<T>() >= LARGE_BYTES {
+    if values.capacity() * size_of::<T>() >= LARGE_BYTES {
         const HUGE_PAGE: usize = 2 << 20;
         let start = values.as_mut_ptr().cast::<std::ffi::c_void>();
         let skipped = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
-        let bytes = (length * size_of::<T>() - skipped) / HUGE_PAGE * HUGE_PAGE;
+        let bytes = (values.capacity() * size_of::<T>() - skipped) / HUGE_PAGE * HUGE_PAGE;
         let advice = rustix::mm::Advice::LinuxHugepage;
         // SAFETY: the range lies within the allocation, and this advice leaves its contents alone.
         let _ = unsafe { rustix::mm::madvise(start.wrapping_byte_add(skipped), bytes, advice) };
     }
     values
+}
+
+pub(crate) fn with_capacity<T>(length: usize) -> Vec<T> {
+    in_huge_pages(Vec::with_capacity(length))
+}
+
+/// Zeros whose pages are left for the threads that write them to fault in.
+pub(crate) fn untouched_zeros(length: usize) -> Vec<f64> {
+    in_huge_pages(vec![0.0; length])
 }
 
 /// Zeros that have been written. A fresh page that is read first faults twice, and the second

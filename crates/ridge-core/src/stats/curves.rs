@@ -67,7 +67,7 @@ impl Analysis<'_> {
                 (pick(self.model.coefficients.row(target), &columns), pick(means, &columns));
             let at = |&x: &f64| {
                 let mut row = [vec![x], vec![0.0; spline.width()]].concat();
-                spline.add_at(x, &mut row[1..]);
+                spline.write_at(x, &mut row[1..]);
                 add_scaled(&mut row, -1.0, &means);
                 let variance = inverse
                     .as_ref()

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 use ridge::{PenaltyMatrix, Ridge};
-use ridge_table::{Encoding, Part, Training};
+use ridge_table::{Encoding, Kind, Training};
 
 use crate::error::{Result, require};
 use crate::options::Options;
@@ -88,9 +88,9 @@ pub fn groups(args: &Options, table: &Training) -> Result<Groups> {
     }
     let mut is_free = vec![true; encoding.features()];
     groups.values().flatten().chain(table.unpenalized()).for_each(|&j| is_free[j] = false);
-    let categories = encoding.parts().into_iter().filter(|part| part.2 == Part::Levels);
+    let categories = encoding.parts().into_iter().filter(|part| part.kind == Kind::Levels);
     let implied = (runs(args, encoding)?.into_iter())
-        .chain(categories.map(|(name, span, _)| (name, span.collect())))
+        .chain(categories.map(|part| (part.name, part.span.collect())))
         .chain([("(other columns)".into(), (0..encoding.features()).collect())]);
     for (mut name, mut features) in implied {
         features.retain(|&j| std::mem::take(&mut is_free[j]));

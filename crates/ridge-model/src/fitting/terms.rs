@@ -3,29 +3,29 @@
 use std::ops::Range;
 
 use ridge::{Term, Terms};
-use ridge_table::{Encoding, Part};
+use ridge_table::{Encoding, Kind, Part};
 
 use crate::error::{Error, Result, require};
 use crate::options::Options;
 
 /// The part that feature `j` belongs to.
-fn part_of(parts: &[(String, Range<usize>, Part)], j: usize) -> &(String, Range<usize>, Part) {
-    &parts[parts.partition_point(|part| part.1.end <= j)]
+fn part_of(parts: &[Part], j: usize) -> &Part {
+    &parts[parts.partition_point(|part| part.span.end <= j)]
 }
 
 pub fn terms(options: &Options, encoding: &Encoding) -> Result<Terms> {
     let (mut terms, parts) = (Terms::new(), encoding.parts());
     for item in &options.smooth {
-        if item == "all" && parts.iter().all(|part| part.0 != *item) {
+        if item == "all" && parts.iter().all(|part| part.name != *item) {
             // A trend is left straight, so that a forecast can follow it.
             let ordered = encoding.select("--ordered", &options.ordered.concat(), true)?;
             let numbers =
-                parts.iter().filter(|part| part.2 == Part::Number).map(|part| part.1.start);
+                parts.iter().filter(|part| part.kind == Kind::Number).map(|part| part.span.start);
             terms = terms.smooth_any(numbers.filter(|j| !ordered.contains(j)));
             continue;
         }
         let mut features = encoding.select("--smooth", std::slice::from_ref(item), false)?;
-        features.retain(|&j| part_of(&parts, j).2 != Part::Levels);
+        features.retain(|&j| part_of(&parts, j).kind != Kind::Levels);
         require(!features.is_empty(), || {
             format!("--smooth: {item:?} has levels, and a curve needs numbers")
         })?;
@@ -36,7 +36,7 @@ pub fn terms(options: &Options, encoding: &Encoding) -> Result<Terms> {
         let side = |name: &str| -> Result<Range<usize>> {
             let features = encoding.select("--interact", &[name.trim().into()], false)?;
             let run = features[0]..features[features.len() - 1] + 1;
-            let is_one = run.len() == 1 || parts.iter().any(|part| part.1 == run);
+            let is_one = run.len() == 1 || parts.iter().any(|part| part.span == run);
             require(is_one, || {
                 format!("--interact: {name:?} is several columns; repeat the option for each pair")
             })?;
@@ -60,7 +60,7 @@ pub fn terms(options: &Options, encoding: &Encoding) -> Result<Terms> {
 /// What to call a term.
 pub fn name(term: &Term, encoding: &Encoding) -> String {
     let parts = encoding.parts();
-    let of = |j: usize| &part_of(&parts, j).0;
+    let of = |j: usize| &part_of(&parts, j).name;
     match term {
         Term::Smooth(feature) => format!("s({})", of(*feature)),
         Term::Interaction([first, second]) => format!("{}:{}", of(first.start), of(second.start)),

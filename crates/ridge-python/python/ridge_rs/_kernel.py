@@ -22,7 +22,6 @@ from ._training import Settings
 _NATIVE = {"rbf": "rbf", "laplacian": "laplacian"} | dict.fromkeys(
     ["linear", "poly", "polynomial"], "polynomial"
 )
-_CENTERS = 2000
 
 
 class _Kernel(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -35,7 +34,6 @@ class _Kernel(MultiOutputMixin, RegressorMixin, BaseEstimator):
         "fit_intercept": ["boolean"],
         "n_jobs": LinearModel._parameter_constraints["n_jobs"],
     }
-    _exact_rows: ClassVar[int]
 
     kernel: str | Callable[..., float]
     degree: float
@@ -100,8 +98,8 @@ class _Kernel(MultiOutputMixin, RegressorMixin, BaseEstimator):
             fit, gamma, listed = _native.fit_kernel(plan, data, form, gamma, self.n_centers)
             return fit, gamma, np.array(listed)
         rows = np.flatnonzero(_native.row_weights(data))
-        is_exact = self.kernel == "precomputed" or len(rows) <= self._exact_rows
-        if (count := self.n_centers or (len(rows) if is_exact else _CENTERS)) < len(rows):
+        default = len(rows) if self.kernel == "precomputed" else plan.default_centres(len(rows))
+        if (count := self.n_centers or default) < len(rows):
             rows = np.sort(np.random.default_rng(0).choice(rows, count, replace=False))
         if self.kernel == "precomputed":
             matrix = self._columns(data.x, rows)
@@ -188,7 +186,6 @@ class KernelRidge(_Kernel):
         "alpha": [Interval(Real, 0, None, closed="left"), "array-like"],
         "gamma": [Interval(Real, 0, None, closed="left"), None],
     }
-    _exact_rows = 20_000
 
     def __init__(
         self,
@@ -263,7 +260,6 @@ class KernelRidgeCV(_Kernel):
         "scoring": [StrOptions(set(REGRESSION_SCORES)), None],
         "alpha_per_target": ["boolean"],
     }
-    _exact_rows = 4000
 
     def __init__(
         self,

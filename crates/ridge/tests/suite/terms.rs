@@ -195,16 +195,9 @@ fn terms_find_the_curve_and_the_interaction_on_every_layout() {
         all.pick_rows(&Vec::from_iter(1400..2400)),
     );
     let kernel = Kernel { centres: Some(150), ..Family::Rbf.into() };
-    // A kernel fades away from its centres, so it answers only for rows that are not in the tails.
-    let is_central = |&i: &usize| {
-        [0, 4]
-            .iter()
-            .all(|&j| (test.x[(i, j)] - mean_and_scale(&case, &case.x.column(j)).0).abs() < 2.0)
-    };
-    let central = test.pick_rows(&Vec::from_iter((0..1000).filter(is_central)));
-    for (terms, test) in [
-        (Terms::new().smooth(0..5).interact(0..1, 4..5), &test),
-        (Terms::new().smooth_any(0..5).kernel(kernel), &central),
+    for terms in [
+        Terms::new().smooth(0..5).interact(0..1, 4..5),
+        Terms::new().smooth_any(0..5).kernel(kernel),
     ] {
         let fit = |layout: Layout| {
             layout.with(&case, |rows| Ridge::auto().fit_terms(rows, &terms)).unwrap()
@@ -214,7 +207,7 @@ fn terms_find_the_curve_and_the_interaction_on_every_layout() {
         let saved: TermModel =
             serde_json::from_str(&serde_json::to_string(&dense).unwrap()).unwrap();
         assert_eq!(saved.predict(&test.x).unwrap(), dense.predict(&test.x).unwrap());
-        let errors = [&dense, &streamed, &sparse].map(|model| test_error(model, test));
+        let errors = [&dense, &streamed, &sparse].map(|model| test_error(model, &test));
         assert!(errors[0] < 0.25, "{errors:?}");
         Checks::default().each(&errors, &[errors[0]; 3], 1e-5, "layouts");
         assert_eq!(dense.expansion.terms().next(), Some((Term::Smooth(0), 5..23)));

@@ -83,7 +83,7 @@ impl Part {
         out.extend(self.inputs.iter().map(|input| input.at(row)));
         out.resize(self.width(), 0.0);
         if let Some(spline) = &self.spline {
-            spline.add_at(row[self.inputs[0].place], &mut out[self.inputs.len()..]);
+            spline.write_at(row[self.inputs[0].place], &mut out[self.inputs.len()..]);
         }
     }
 }
@@ -175,7 +175,7 @@ impl Expansion {
                     #[inline(always)]
                     || {
                         for (row, out) in pairs {
-                            knots.add_at(row[input.place], out);
+                            knots.write_at(row[input.place], out);
                         }
                     },
                 ),
@@ -213,9 +213,8 @@ impl Expansion {
         }));
         // Sparse rows get a dense panel of just the smooth features and the new columns.
         let lead = if matches!(x, Features::Dense(_)) { self.features } else { smooths.len() };
-        let mut out = Mat::zeros(x.rows(), lead + self.columns() - self.features);
-        let width = out.cols();
-        threads.fill_rows(&mut out, width, |range, out| {
+        let width = lead + self.columns() - self.features;
+        let out = threads.make_rows((x.rows(), width), width, |range, out| {
             let used = match x {
                 Features::Dense(_) => {
                     let all = x.copy_rows(range);

@@ -162,11 +162,9 @@ impl Centres {
 
     /// The similarities of all the `rows`.
     pub fn matrix(&self, context: &Context, rows: &Mat) -> Result<Mat> {
-        let mut out = Mat::zeros(rows.rows(), self.len());
-        context.threads.fill_rows(&mut out, self.len(), |range, out| {
+        context.threads.make_rows((rows.rows(), self.len()), self.len(), |range, out| {
             self.fill(Some(&*context.backend), rows.view().row_range(range), out);
-        })?;
-        Ok(out)
+        })
     }
 
     /// The factor that turns similarities into features on which ‖β‖ is the kernel's own norm, from

@@ -7,18 +7,19 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::linalg::Mat;
-use crate::linalg::vector::{add_scaled, dot, norm, scale};
+use crate::linalg::vector::{dot, norm};
 
 const MAX_KNOTS: usize = 100;
+const LANES: usize = 4;
 
 /// The knots decide all else, so only they are saved.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Vec<f64>", into = "Vec<f64>")]
 pub(crate) struct Spline {
     pub knots: Vec<f64>,
-    /// Each column's values and second derivatives, a row for each knot. The knots span 1 here.
-    values: Mat,
-    curvatures: Mat,
+    /// The columns' values and second derivatives, a few columns at a time, knot after knot. The
+    /// knots span 1 here.
+    table: Vec<[[f64; LANES]; 2]>,
 }
 
 impl TryFrom<Vec<f64>> for Spline {
@@ -59,11 +60,16 @@ impl TryFrom<Vec<f64>> for Spline {
         }
         // The columns' variances over the knots then sum to 1.
         let factor = (count as f64).sqrt() / norm(values.as_slice());
-        scale(values.as_mut_slice(), factor);
-        scale(curvatures.as_mut_slice(), factor);
-        let (values, curvatures) = (values.transposed(), curvatures.transposed());
-        let is_sound = values.is_finite() && curvatures.is_finite();
-        is_sound.then_some(Spline { knots, values, curvatures }).ok_or(damaged)
+        let lanes = |all: &Mat, k: usize, first: usize| {
+            std::array::from_fn(|l| {
+                if first + l < all.rows() { factor * all[(first + l, k)] } else { 0.0 }
+            })
+        };
+        let places = (0..count).flat_map(|k| (0..count - 2).step_by(LANES).map(move |l| (k, l)));
+        let table =
+            Vec::from_iter(places.map(|(k, l)| [&values, &curvatures].map(|all| lanes(all, k, l))));
+        let is_sound = table.as_flattened().as_flattened().iter().all(|x| x.is_finite());
+        is_sound.then_some(Spline { knots, table }).ok_or(damaged)
     }
 }
 
@@ -78,17 +84,28 @@ impl Spline {
         self.knots.len() - 2
     }
 
-    /// Adds the basis at `x` to `out`. Past the outer knots it stays as it is there.
+    /// Writes the basis at `x` to `out`. Past the outer knots it stays as it is there.
     #[inline(always)]
-    pub fn add_at(&self, x: f64, out: &mut [f64]) {
+    pub fn write_at(&self, x: f64, out: &mut [f64]) {
         let (knots, last) = (&self.knots, self.knots.len() - 1);
-        let k = knots[1..last].iter().filter(|&&knot| knot < x).count();
+        let k = knots[1..last].partition_point(|&knot| knot < x);
         let gap = knots[k + 1] - knots[k];
         let share = ((x - knots[k]) / gap).clamp(0.0, 1.0);
         let bend = (gap / (knots[last] - knots[0])).powi(2) / 6.0;
-        for (k, share) in [(k, 1.0 - share), (k + 1, share)] {
-            add_scaled(out, share, self.values.row(k));
-            add_scaled(out, bend * share * (share * share - 1.0), self.curvatures.row(k));
+        let [a, b] = [1.0 - share, share];
+        let [c, d] = [bend * a * (a * a - 1.0), bend * b * (b * b - 1.0)];
+        let runs = self.width().div_ceil(LANES);
+        let (left, right) = self.table[k * runs..][..2 * runs].split_at(runs);
+        let at = |run: usize, l: usize| {
+            let (left, right) = (&left[run], &right[run]);
+            (a * left[0][l] + c * left[1][l]) + (b * right[0][l] + d * right[1][l])
+        };
+        let (whole, rest) = out.as_chunks_mut::<LANES>();
+        for (run, out) in whole.iter_mut().enumerate() {
+            *out = [at(run, 0), at(run, 1), at(run, 2), at(run, 3)];
+        }
+        for (l, out) in (0..LANES - 1).zip(rest) {
+            *out = at(runs - 1, l);
         }
     }
 }

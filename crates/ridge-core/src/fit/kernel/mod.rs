@@ -64,6 +64,11 @@ impl<B> Ridge<B> {
         Settings { form, ..self.settings.clone() }.fit_kernel(Source::new(rows)?, &kernel.into())
     }
 
+    /// How many centres [`Ridge::fit_kernel`] takes for so many rows, unless it is told.
+    pub fn default_centres(&self, rows: usize) -> usize {
+        self.settings.default_centres(rows)
+    }
+
     /// A prediction for each row of `x`, and each target.
     pub fn predict_kernel<L: Library>(
         &self,
@@ -85,8 +90,8 @@ impl<B> Ridge<B> {
         {
             return Err(Error::NotFinite { array: Array::X, row, column, value });
         }
-        let (mut out, serial) = (Mat::zeros(x.rows(), intercepts.len()), context.serial());
-        context.threads.fill_rows(&mut out, centres.len(), |rows, out| {
+        let (shape, serial) = ((x.rows(), intercepts.len()), context.serial());
+        let out = context.threads.make_rows(shape, centres.len(), |rows, out| {
             let mut similar = Mat::zeros(rows.len(), centres.len());
             centres.fill(Some(&*context.backend), x.copy_rows(rows).view(), similar.as_mut_slice());
             let fits = serial.product(similar.view(), coefficients.view().t()).into_vec();
@@ -100,15 +105,19 @@ impl<B> Ridge<B> {
 }
 
 impl Settings {
+    fn default_centres(&self, rows: usize) -> usize {
+        let is_fixed = matches!(self.rule, Rule::Fixed(_));
+        let exact_rows = if is_fixed { DIRECT_SIDE } else { KERNEL_SELECTION_ROWS };
+        if rows <= exact_rows { rows } else { KERNEL_CENTRES }
+    }
+
     fn fit_kernel(&self, source: Source<'_>, kernel: &Kernel) -> Result<KernelModel> {
         source.batches(|panel| panel.check_finite())?;
         let (rows, family, all) =
             (source.rows(), &kernel.family, Vec::from_iter(0..source.features()));
         kernel.check(rows)?;
         let is_fixed = matches!(self.rule, Rule::Fixed(_));
-        let exact_rows = if is_fixed { DIRECT_SIDE } else { KERNEL_SELECTION_ROWS };
-        let count =
-            kernel.centres.unwrap_or(if rows <= exact_rows { rows } else { KERNEL_CENTRES });
+        let count = kernel.centres.unwrap_or(self.default_centres(rows));
         let gamma = match (kernel.gamma, family) {
             (Some(gamma), _) => gamma,
             (_, Family::Precomputed(_)) => 0.0,

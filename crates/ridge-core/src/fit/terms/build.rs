@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::{Terms, scales};
 use crate::cause::Setting;
 use crate::design::{
-    Basis, Centres, Expansion, Family, Held, Kernel, Part, Sample, Source, Spline, distinct,
+    Basis, Centres, Expansion, Family, Held, Kernel, Part, Sample, Source, Spline, spread,
 };
 use crate::error::{Error, Result, within_limit};
 use crate::fit::Settings;
@@ -61,7 +61,8 @@ pub(super) fn expansion(
     let most = (SAMPLE.2 / used.len().max(1)).clamp(SAMPLE.1, SAMPLE.0).max(2 * centres);
     let sample = source.draw(&used, most, settings.seed)?;
     let place = |j: usize| used.partition_point(|&other| other < j);
-    let columns = Vec::from_iter((0..used.len()).map(|place| Column::of(&sample, place)));
+    let (work, column) = (100 * sample.x.as_slice().len(), |place| Ok(Column::of(&sample, place)));
+    let columns = settings.context.threads.map(0..used.len(), work, column)?;
 
     let (mut splines, mut bases) = (vec![None; used.len()], Vec::new());
     for &(j, is_optional) in &terms.smooths {
@@ -149,7 +150,7 @@ fn kernel_term(
     }
     let inputs = runs.concat();
     let all = Held::all(&inputs, &sample.x);
-    let points = all.pick_rows(&distinct(&all, count));
+    let points = all.pick_rows(&spread(&all, count, settings.seed));
     let gamma = match (gamma, family, &learned) {
         (Some(gamma), ..) => *gamma,
         // The scales were learned with fewer centres, and more can carry a narrower kernel.
