@@ -9,10 +9,13 @@ use ridge::{Expansion, Features, Intervals, Mat, Model, TermModel};
 use ridge_table::{Batch, Encoding};
 use serde::{Deserialize, Serialize};
 
+use crate::decision::{Decision, check_threshold};
+use crate::error::require;
+use crate::explain::Explanation;
 use crate::summary::Summary;
 
 const FORMAT: &str = "ridge-model";
-/// Version 2 added dates and terms, so a file of version 1 is also one of version 2.
+/// Version 2 only added keys, so a file of version 1 is also one of version 2.
 const VERSION: u64 = 2;
 
 /// Why a model file was refused.
@@ -58,6 +61,8 @@ struct Contents {
     summary: Summary,
     encoding: Encoding,
     intervals: Option<Intervals>,
+    #[serde(flatten)]
+    decision: Decision,
     #[serde(skip_serializing_if = "Option::is_none")]
     terms: Option<SavedTerms>,
 }
@@ -67,6 +72,9 @@ struct SavedTerms {
     expansion: Expansion,
     /// For each target, those of the columns that follow the features.
     coefficients: Vec<Vec<f64>>,
+    /// For each term, what it adds to each target on average.
+    #[serde(default)]
+    means: Vec<Vec<f64>>,
 }
 
 /// What every version has, and is read before the rest.
@@ -83,21 +91,23 @@ impl ModelFile {
         mut summary: Summary,
         encoding: Encoding,
         intervals: Option<Intervals>,
-        curved: Option<TermModel>,
+        decision: Decision,
+        curved: Option<(TermModel, Vec<Vec<f64>>)>,
     ) -> Result<Self, LoadError> {
         if let Some(scores) = &mut summary.held_out {
             scores.targets.iter_mut().for_each(|errors| errors.worst.clear());
             scores.classification.iter_mut().for_each(|figures| figures.worst.clear());
         }
         let (format, version) = (FORMAT.into(), VERSION);
-        let terms = curved.map(|TermModel { expansion, model }| {
+        let terms = curved.map(|(TermModel { expansion, model }, means)| {
             let rows = model.coefficients.iter_rows();
             SavedTerms {
                 coefficients: rows.map(|row| row[expansion.features()..].into()).collect(),
                 expansion,
+                means,
             }
         });
-        Self::checked(Contents { format, version, summary, encoding, intervals, terms })
+        Self::checked(Contents { format, version, summary, encoding, intervals, decision, terms })
     }
 
     /// Reads and checks a file.
@@ -136,6 +146,9 @@ impl ModelFile {
         if summary.targets.len() != targets {
             return Err(damaged("its targets are not those of its encoding"));
         }
+        if !contents.decision.fits(encoding.classes().map_or(0, <[String]>::len), targets) {
+            return Err(damaged("its calibration is not that of its classes"));
+        }
         if summary.targets.iter().any(|target| target.coefficients.len() != encoding.features()) {
             return Err(damaged("it does not have one coefficient for each feature"));
         }
@@ -154,8 +167,11 @@ impl ModelFile {
         model.alphas = summary.targets.iter().map(|target| target.alpha).collect();
         (model.solver, model.backend) = (summary.solver.clone(), summary.backend.clone());
         (model.rows, model.weight) = (summary.rows, summary.weight);
-        let join = |SavedTerms { expansion, coefficients }: &SavedTerms| {
+        let join = |SavedTerms { expansion, coefficients, .. }: &SavedTerms| {
             expansion.check().map_err(damaged)?;
+            if expansion.features() != names.len() {
+                return Err(damaged("its terms are not those of its features"));
+            }
             let rows = model
                 .coefficients
                 .iter_rows()
@@ -185,6 +201,12 @@ impl ModelFile {
         &self.contents.encoding
     }
 
+    /// The name of each linear function: its target, or for a classifier its class.
+    pub fn outputs(&self) -> &[String] {
+        let names = self.encoding().classes().unwrap_or(self.encoding().targets());
+        &names[names.len() - self.model.intercepts.len()..]
+    }
+
     /// The terms, if there are any.
     pub fn expansion(&self) -> Option<&Expansion> {
         self.curved.as_ref().map(|curved| &curved.expansion)
@@ -197,7 +219,7 @@ impl ModelFile {
     }
 
     /// Predicts rows × targets, in the targets' own units. For a classifier these are scores,
-    /// which [`ridge::class_of`] turns into an index into [`Encoding::classes`].
+    /// which [`ModelFile::decision`] turns into classes and probabilities.
     pub fn predict(&self, x: &Features<'_>) -> ridge::Result<Mat> {
         Ok(self.in_units(
             self.curved
@@ -241,11 +263,44 @@ impl ModelFile {
         level: f64,
     ) -> ridge::Result<Option<impl Fn(f64) -> [f64; 2] + use<>>> {
         let Some(intervals) = &self.contents.intervals else { return Ok(None) };
-        let (offsets, log) = (intervals.bounds(target, level)?, self.encoding().log_target());
-        Ok(Some(move |prediction: f64| {
-            <[f64; 2]>::from(offsets)
-                .map(|d| if log { prediction * d.exp() } else { prediction + d })
+        let (interval, log) = (intervals.at_level(target, level)?, self.encoding().log_target());
+        Ok(Some(move |prediction: f64| match log {
+            // Multiplying spares the prediction a round trip through its logarithm.
+            true => {
+                let (below, above) = interval.offsets(prediction.ln());
+                [below, above].map(|offset| prediction * offset.exp())
+            }
+            false => interval.around(prediction),
         }))
+    }
+
+    /// How a classifier's scores become probabilities and classes.
+    pub fn decision(&self) -> &Decision {
+        &self.contents.decision
+    }
+
+    /// Refuses `option`, unless this is a classifier with probabilities.
+    pub fn require_probabilities(&self, option: &str) -> crate::Result<()> {
+        require(self.encoding().classes().is_some(), || {
+            format!("{option} is for classifiers, and this model predicts numbers")
+        })?;
+        require(self.decision().is_calibrated(), || {
+            format!("{option} needs probabilities, and this model was saved without; fit it again")
+        })
+    }
+
+    /// Of two classes, predicts the later where its probability is above `threshold`.
+    pub fn set_threshold(&mut self, threshold: f64) -> crate::Result<()> {
+        self.require_probabilities("--threshold")?;
+        check_threshold(threshold, self.encoding())?;
+        self.contents.decision.set_threshold(threshold);
+        Ok(())
+    }
+
+    /// Takes predictions apart, by column and term.
+    pub fn explanation(&self) -> Explanation<'_> {
+        let means = self.contents.terms.as_ref().map_or(&[][..], |terms| &terms.means);
+        Explanation::new(self, self.curved.as_ref(), means)
     }
 }
 

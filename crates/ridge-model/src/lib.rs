@@ -18,19 +18,24 @@
 //!
 //! [`Job`] takes the same steps one at a time, and keeps the notices and the statistics.
 
+mod decision;
 mod error;
+mod explain;
 mod file;
 mod fitting;
 mod options;
 mod place;
 pub mod summary;
+mod tally;
 
+pub use decision::{Decision, Verdicts};
 pub use error::{Error, Result};
+pub use explain::Explanation;
 pub use file::{LoadError, ModelFile};
-pub use fitting::held_out::{HeldOut, is_drawn};
+pub use fitting::held_out::HeldOut;
 pub use fitting::path::{Coefficients, Path};
 pub use fitting::statistics::{Leverage, Spread, Statistics};
-pub use fitting::tally::{Tally, UNSEEN};
 pub use fitting::{Detail, Fit, Job, fit, score_name};
 pub use options::{Options, Select};
 pub use place::Place;
+pub use tally::{Locate, Tally, UNSEEN};

@@ -11,6 +11,8 @@ pub struct Options {
     pub table: ridge_table::Options,
     /// Gives every class the same total weight.
     pub balanced: bool,
+    /// Of two classes, the later is predicted above this probability.
+    pub threshold: Option<f64>,
     /// By default all is standardised but a sparse svmlight file.
     pub standardize: Option<bool>,
     /// How the intercept is treated.

@@ -104,6 +104,25 @@ pub struct Scores {
     pub classification: Option<Classification>,
 }
 
+impl Scores {
+    /// How many times the `other`'s error this is, on the scale that was fitted: the geometric mean
+    /// over the targets. For classes it is the root of the ratio of the log-losses.
+    pub(crate) fn error_over(&self, other: &Scores) -> f64 {
+        let mean_log = |scores: &Scores| {
+            let numbers = scores
+                .targets
+                .iter()
+                .map(|own| own.log_scale.as_ref().map_or(own.rmse, |log| log.rmse));
+            let classes = scores.classification.iter().map(|own| own.log_loss.map(f64::sqrt));
+            let logs = Vec::from_iter(
+                numbers.chain(classes).map(|error| error.map_or(f64::INFINITY, f64::ln)),
+            );
+            logs.iter().sum::<f64>() / logs.len() as f64
+        };
+        (mean_log(self) - mean_log(other)).exp()
+    }
+}
+
 /// The weighted errors of one target, in its own units.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Errors {
@@ -117,6 +136,9 @@ pub struct Errors {
     pub mae: Option<f64>,
     /// 1 − MSE / variance, unless there is only one row. A constant target has 1 or 0.
     pub r2: Option<f64>,
+    /// Under `--log-target`, the figures of ln y.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_scale: Option<LogErrors>,
     /// The largest share of the squared error that one row makes up.
     pub largest_share: Option<f64>,
     /// The share of rows inside their prediction interval, if a level was given.
@@ -126,6 +148,17 @@ pub struct Errors {
     pub worst: Vec<Miss<f64>>,
 }
 
+/// The errors of a target on the scale of ln y. Rows whose y is not above 0 are left out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LogErrors {
+    /// The median of |predicted − observed| / observed.
+    pub typical_error: Option<f64>,
+    /// The root of the mean squared error.
+    pub rmse: Option<f64>,
+    /// 1 − MSE / variance.
+    pub r2: Option<f64>,
+}
+
 /// How well classes were told apart.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Classification {
@@ -133,6 +166,21 @@ pub struct Classification {
     pub classes: Vec<String>,
     /// The weighted share of rows classed rightly.
     pub accuracy: f64,
+    /// The mean over the classes of the share of their rows that is classed rightly.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub balanced_accuracy: Option<f64>,
+    /// The area under the ROC curve. For many classes it is the mean of each against the rest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub auc: Option<f64>,
+    /// The mean of −ln p for the true class, over the classes that training saw.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_loss: Option<f64>,
+    /// The same for giving each class its share of these rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline_log_loss: Option<f64>,
+    /// The probability above which the later of two classes is predicted, unless that is a half.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<f64>,
     /// The accuracy of always naming the commonest class.
     pub baseline: f64,
     /// That class, unless it is one that training never saw.
@@ -156,4 +204,7 @@ pub struct Miss<T> {
     pub observed: T,
     /// What the model gave.
     pub predicted: T,
+    /// A cell of a training row that is far from the usual values of its column.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub far_cell: Option<String>,
 }

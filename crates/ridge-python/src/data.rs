@@ -24,7 +24,7 @@ pub struct Table<'a> {
     x: View<'a>,
     y: Dense<'a>,
     weights: Option<&'a [f64]>,
-    classes: usize,
+    pub classes: usize,
     class_weights: ClassWeights,
 }
 

@@ -3,6 +3,7 @@
 //! The estimators are in `python/ridge_rs`, and `_native.pyi` there gives this module's types.
 
 mod arrays;
+mod calibration;
 mod convert;
 mod data;
 mod fingerprint;
@@ -14,6 +15,8 @@ mod threads;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::calibration::{calibrated, calibration_from, interval_ends, intervals_from};
     #[pymodule_export]
     use crate::convert::NotConvergedError;
     #[pymodule_export]
@@ -27,7 +30,7 @@ mod _native {
     #[pymodule_export]
     use crate::plan::{Plan, merge_losses};
     #[pymodule_export]
-    use crate::results::{Fit, interval_offsets, intervals_from};
+    use crate::results::Fit;
 
     #[pymodule_export]
     #[allow(non_upper_case_globals, reason = "Python's name for it")]

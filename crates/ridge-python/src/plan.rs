@@ -14,7 +14,7 @@ use crate::arrays::{Array, Matrix};
 use crate::convert::{array, exception, from_bytes, to_bytes};
 use crate::data::{Data, Origin, Source, accumulator_work, accumulators};
 use crate::results::{Fit, Statistics, held_out_predictions, path_arrays};
-use crate::threads;
+use crate::{calibration, threads};
 
 /// About how many penalties the automatic grid has.
 const AUTO_GRID: usize = 100;
@@ -38,6 +38,7 @@ pub struct Plan {
     /// How many penalties a fit tries.
     alphas: usize,
     jobs: Option<isize>,
+    probability: bool,
 }
 
 pub fn unknown(what: &str, name: &str) -> PyErr {
@@ -67,7 +68,7 @@ impl Plan {
         *, backend, jobs, intercept = true, standardize = false, factors = None, solver = "auto",
         iteration = (None, None), alphas = None, criterion = "loo", grid = None, splits = Vec::new(),
         score = "mse", per_target = false, predictions = false, matrix = None, prior = None,
-        bounds = None, groups = None,
+        bounds = None, groups = None, probability = false,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
     fn new(
@@ -89,6 +90,7 @@ impl Plan {
         prior: Option<Array<'_>>,
         bounds: Option<(Vec<f64>, Vec<f64>)>,
         groups: Option<Vec<Vec<usize>>>,
+        probability: bool,
     ) -> PyResult<Self> {
         let count = if alphas.is_some() { 1 } else { grid.as_ref().map_or(AUTO_GRID, Vec::len) };
         let grid = grid.map_or_else(Grid::auto, Grid::alphas);
@@ -145,17 +147,24 @@ impl Plan {
             (None, "kfold") => ridge.criterion(Criterion::KFold(folds())),
             _ => return Err(unknown("criterion", criterion)),
         };
-        Ok(Plan { ridge, grid, alphas: count * splits.len().max(1), jobs })
+        Ok(Plan { ridge, grid, alphas: count * splits.len().max(1), jobs, probability })
     }
 
     fn fit(&self, py: Python<'_>, source: Source<'_>) -> PyResult<Fit> {
         let origin = source.origin()?;
-        let model = self.run(py, origin.work(self.alphas), |ridge| match &origin {
-            // A fit that keeps no analysis may take a cheaper first pass.
-            Origin::Rows(table) => table.whole(|rows| ridge.fit_rows(rows)),
-            _ => origin.analyze(&ridge, |analysis| Ok(analysis.into_model())),
-        })?;
-        Fit::new(py, model)
+        let (model, calibration) =
+            self.run(py, origin.work(self.alphas), |ridge| match &origin {
+                Origin::Rows(table) if self.probability => origin.analyze(&ridge, |analysis| {
+                    let calibration = calibration::of_fit(&analysis, table.classes == 0)?;
+                    Ok((analysis.into_model(), Some(calibration)))
+                }),
+                // A fit that keeps no analysis may take a cheaper first pass.
+                Origin::Rows(table) => table.whole(|rows| Ok((ridge.fit_rows(rows)?, None))),
+                _ => origin.analyze(&ridge, |analysis| Ok((analysis.into_model(), None))),
+            })?;
+        let mut fit = Fit::new(py, model)?;
+        fit.calibration = calibration;
+        Ok(fit)
     }
 
     fn default_centres(&self, rows: usize) -> usize {

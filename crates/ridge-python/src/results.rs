@@ -4,14 +4,11 @@ use std::sync::Mutex;
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, ToPyArray};
 use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use ridge::{Analysis, Error, Intervals, Mat, Model, Path, Rows, Score, Selection};
+use ridge::{Analysis, Error, Mat, Model, Path, Rows, Score, Selection};
 
-use crate::convert::{array, exception, from_bytes, to_bytes};
-
-type Vector<'py> = Bound<'py, PyArray1<f64>>;
+use crate::convert::{array, to_bytes};
 
 /// A fitted model.
 #[pyclass(frozen, get_all, module = "ridge_rs._native")]
@@ -25,6 +22,8 @@ pub struct Fit {
     selection: Py<PyDict>,
     /// Empty unless penalties were learned by group, or the evidence chose one.
     groups: Py<PyDict>,
+    /// For a classifier that was asked for probabilities.
+    pub calibration: Option<Vec<u8>>,
 }
 
 impl Fit {
@@ -51,6 +50,7 @@ impl Fit {
             solver: model.solver,
             selection: selection.unbind(),
             groups: groups.unbind(),
+            calibration: None,
         })
     }
 }
@@ -146,27 +146,4 @@ impl Statistics {
         out.set_item("intervals", self.intervals)?;
         Ok(out)
     }
-}
-
-/// Serialised intervals from each target's residuals.
-#[pyfunction]
-pub fn intervals_from(residuals: Vec<Vec<f64>>) -> PyResult<Vec<u8>> {
-    if !residuals.iter().flatten().all(|residual| residual.is_finite()) {
-        return Err(PyValueError::new_err("Input y contains NaN or infinity; drop those rows."));
-    }
-    to_bytes(&Intervals::from_residuals(residuals)).map_err(exception)
-}
-
-/// What to add to each target's prediction for the lower end, and for the upper.
-#[pyfunction]
-pub fn interval_offsets<'py>(
-    py: Python<'py>,
-    intervals: &[u8],
-    level: f64,
-    targets: usize,
-) -> PyResult<(Vector<'py>, Vector<'py>)> {
-    let intervals: Intervals = from_bytes(intervals, "intervals").map_err(exception)?;
-    let bounds = (0..targets).map(|target| intervals.bounds(target, level).map_err(exception));
-    let (below, above): (Vec<f64>, Vec<f64>) = bounds.collect::<PyResult<_>>()?;
-    Ok((below.into_pyarray(py), above.into_pyarray(py)))
 }

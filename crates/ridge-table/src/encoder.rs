@@ -34,7 +34,7 @@ impl Entries {
     }
 }
 
-fn of_date(seconds: f64, mean: f64, cycles: &[Cycle]) -> impl Iterator<Item = f64> {
+pub(crate) fn of_date(seconds: f64, mean: f64, cycles: &[Cycle]) -> impl Iterator<Item = f64> {
     let trend = if seconds.is_nan() { mean } else { years(seconds) };
     [trend].into_iter().chain(cycles.iter().flat_map(move |cycle| cycle.indicators(seconds)))
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::calendar::Cycle;
+use crate::encoder::of_date;
 use crate::error::{Error, Result, suggestion};
 use crate::names::Names;
 use crate::options::DateOrder;
@@ -45,14 +46,23 @@ pub(crate) enum Column {
         mean: f64,
         min: f64,
         max: f64,
+        /// The range without values that are far out, where that is narrower.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        usual: Option<[f64; 2]>,
         /// Its highest power, where that is below the table's.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         degree: Option<usize>,
     },
     /// `shares` holds each level's share of the training weight.
     Category { name: String, levels: Vec<String>, shares: Vec<f64> },
-    /// `mean` is in years, as the trend is.
-    Date { name: String, order: Option<DateOrder>, mean: f64, cycles: Vec<Cycle> },
+    /// `mean` and the `usual` range are in years, as the trend is.
+    Date {
+        name: String,
+        order: Option<DateOrder>,
+        mean: f64,
+        usual: Option<[f64; 2]>,
+        cycles: Vec<Cycle>,
+    },
 }
 
 /// A run of features that belong together.
@@ -321,6 +331,23 @@ impl Encoding {
                 .sum()
         };
         self.spans().map(effect).collect()
+    }
+
+    /// The features of an average training row: that of a row whose cells are all unknown.
+    pub fn averages(&self) -> Vec<f64> {
+        let mut features = Vec::new();
+        for (column, span) in self.spans() {
+            match column {
+                Column::Number { mean, .. } => {
+                    features.extend(ridge_core::powers(*mean).take(span.len()))
+                }
+                Column::Category { .. } => features.extend(column.averages()),
+                Column::Date { mean, cycles, .. } => {
+                    features.extend(of_date(f64::NAN, *mean, cycles))
+                }
+            }
+        }
+        features
     }
 
     /// For a model of one numeric column: `points` values across its training range, and their

@@ -26,6 +26,7 @@ mod options;
 mod parse;
 mod source;
 mod training;
+mod usual;
 
 pub use encoding::{Encoding, Kind, Part};
 pub use error::{Error, Result};

@@ -20,6 +20,8 @@ pub enum DateOrder {
     DayFirst,
     /// March the 4th.
     MonthFirst,
+    /// 21/03/04 is the 4th of March 2021.
+    YearFirst,
 }
 
 /// What to do with a training row that lacks a numeric feature.

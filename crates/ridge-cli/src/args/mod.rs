@@ -67,11 +67,15 @@ pub struct Fit {
     #[command(flatten)]
     pub model: ModelArgs,
 
+    /// Of two classes, predict the later where its probability is above this [default: the more probable]
+    #[arg(long, value_name = "P", help_heading = "Output", value_parser = values::level)]
+    pub threshold: Option<f64>,
+
     /// Save the model
     #[arg(short, long, value_name = "MODEL", help_heading = "Output")]
     pub output: Option<PathBuf>,
 
-    /// Write the summary and the plots as one HTML page
+    /// Write a report as one HTML page
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub report: Option<PathBuf>,
 
@@ -105,6 +109,14 @@ pub enum PlotKind {
     Path,
     /// Training and held-out error against the number of rows
     Learning,
+    /// Observed values against held-out predictions
+    Observed,
+    /// The coefficients of each --ordered run against their position
+    Ordered,
+    /// The ROC curve of held-out rows
+    Roc,
+    /// How often held-out rows are in a class, against its predicted probability
+    Calibration,
 }
 
 #[derive(Args)]
@@ -124,10 +136,19 @@ pub struct Listing {
 #[command(after_help = "\
 Examples:
   ridge predict model.json data/diabetes.csv
-  ridge predict model.json data/diabetes.csv --interval 0.95 -o predictions.csv")]
+  ridge predict model.json data/diabetes.csv --interval 0.95 -o predictions.csv
+  ridge predict model.json data/diabetes.csv --explain")]
 pub struct Predict {
     #[command(flatten)]
     pub applied: Applied,
+
+    /// Add the probability of each class
+    #[arg(long, help_heading = "Output")]
+    pub probabilities: bool,
+
+    /// Add a baseline, and the effect of each column and term. They sum to the fit
+    #[arg(long, help_heading = "Output")]
+    pub explain: bool,
 
     /// Write to this file
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
@@ -165,6 +186,10 @@ pub struct Applied {
     /// Use prediction intervals that hold this share of rows, such as 0.95
     #[arg(long, value_name = "LEVEL", help_heading = "Output", value_parser = values::level)]
     pub interval: Option<f64>,
+
+    /// Of two classes, predict the later where its probability is above this [default: as in the fit]
+    #[arg(long, value_name = "P", help_heading = "Output", value_parser = values::level)]
+    pub threshold: Option<f64>,
 
     #[command(flatten)]
     pub format: FormatArgs,

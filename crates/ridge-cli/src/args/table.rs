@@ -118,6 +118,10 @@ pub struct FormatArgs {
     #[arg(long)]
     month_first: bool,
 
+    /// 21/03/04 is the 4th of March 2021
+    #[arg(long, conflicts_with_all = ["day_first", "month_first"])]
+    year_first: bool,
+
     /// A row names the columns
     #[arg(long, conflicts_with = "no_header")]
     header: bool,
@@ -154,7 +158,8 @@ impl FormatArgs {
             date_order: self
                 .day_first
                 .then_some(DateOrder::DayFirst)
-                .or(self.month_first.then_some(DateOrder::MonthFirst)),
+                .or(self.month_first.then_some(DateOrder::MonthFirst))
+                .or(self.year_first.then_some(DateOrder::YearFirst)),
             header: (self.header || self.no_header).then_some(self.header),
             sheet: self.sheet.clone(),
             na: self.na.clone(),

@@ -1,21 +1,25 @@
 //! What the subcommands that use a saved model share.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use ridge::{Expansion, Mat};
-use ridge_model::ModelFile;
+use ridge::Mat;
+use ridge_model::{ModelFile, Place};
 use ridge_table::{Batch, Inputs, Purpose};
 
 use crate::args::Applied;
 use crate::console::Console;
 use crate::failure::Usage;
-use crate::view::text::counted;
-use ridge_model::Place;
 
 pub fn load(path: &Path) -> Result<ModelFile> {
     ModelFile::load(path).with_context(|| path.display().to_string())
+}
+
+/// The model, with the threshold that was asked for.
+pub fn applied(args: &Applied) -> Result<ModelFile> {
+    let mut file = load(&args.model)?;
+    args.threshold.map(|threshold| file.set_threshold(threshold)).transpose()?;
+    Ok(file)
 }
 
 /// For each target, the function from a prediction to its interval. None without `--interval`.
@@ -25,7 +29,8 @@ pub fn intervals(
     console: &Console,
 ) -> Result<Vec<impl Fn(f64) -> [f64; 2] + use<>>> {
     let Some(level) = args.interval else { return Ok(Vec::new()) };
-    let problem = "--interval is for numeric targets, and this model is a classifier";
+    let problem =
+        "--interval is for numeric targets, and this model is a classifier; see --probabilities";
     ensure!(file.encoding().classes().is_none(), Usage(problem.into()));
     let rows = file.summary().held_out.as_ref().map_or(0, |scores| scores.rows) as f64;
     if rows >= 2.0 && level > (rows - 1.0) / (rows + 1.0) {
@@ -62,18 +67,8 @@ pub fn each_batch(
     mut visit: impl FnMut(&Batch, &Mat) -> Result<()>,
 ) -> Result<()> {
     let files = inputs.files().to_vec();
-    let limits = BTreeMap::from_iter(file.expansion().into_iter().flat_map(Expansion::limits));
-    let (mut beyond, mut first) = (0, None);
     for batch in &mut inputs {
         let batch = batch?;
-        for i in (0..batch.rows()).filter(|_| !limits.is_empty()) {
-            let x = batch.x();
-            let outside =
-                limits.iter().find(|&(&j, &[low, high])| !(low..=high).contains(&x.get(i, j)));
-            beyond += usize::from(outside.is_some());
-            first =
-                first.or_else(|| Some((*outside?.0, place(&files, batch.file(i), batch.line(i)))));
-        }
         let predictions = file.predict_batch(&batch)?;
         if let Some(i) = predictions.iter_rows().position(|row| !row.iter().all(|y| y.is_finite()))
         {
@@ -81,10 +76,6 @@ pub fn each_batch(
             bail!("line {line} is so far outside the training range that its prediction overflows");
         }
         visit(&batch, &predictions)?;
-    }
-    if let Some((feature, line)) = first {
-        let (rows, name) = (counted(beyond, "row"), &file.encoding().feature_names()[feature]);
-        console.notice(format!("{rows} far from the usual training values, where curves level off; the first is {name:?} on line {line}"));
     }
     inputs.notices().iter().for_each(|notice| console.notice(notice));
     Ok(())

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use ridge::Mat;
+use ridge_model::Tally;
 use ridge_table::Purpose;
 
 use super::saved;
@@ -9,15 +10,15 @@ use crate::args::Score;
 use crate::console::Console;
 use crate::output;
 use crate::view::document::Document;
-use crate::view::summary::{self, Limits};
+use crate::view::scores;
+use crate::view::summary::Limits;
 use crate::view::text::counted;
-use ridge_model::Tally;
 
 /// A row is numbered by its file and, in this many bits, its line.
 const LINE_BITS: u32 = 40;
 
 pub fn run(args: &Score, console: &Console) -> Result<()> {
-    let file = saved::load(&args.applied.model)?;
+    let file = saved::applied(&args.applied)?;
     let (encoding, intervals) = (file.encoding(), saved::intervals(&args.applied, &file, console)?);
     let (purpose, progress) =
         (Purpose::Score { weights: args.weights.as_deref() }, console.reading());
@@ -29,21 +30,14 @@ pub fn run(args: &Score, console: &Console) -> Result<()> {
         let y = batch.y().context("the table has no target")?;
         let observed = Mat::from_fn(y.rows(), y.cols(), |i, t| y.get(i, t));
         let weights = Vec::from_iter((0..y.rows()).map(|i| batch.weight(i)));
-        let Some(first) = predictions.iter_rows().next() else { return Ok(()) };
-        let (origins, line) =
-            (if encoding.classes().is_some() { first } else { observed.row(0) }, |i| {
-                (batch.file(i) as u64) << LINE_BITS | batch.line(i)
-            });
-        let tally = tally.get_or_insert_with(|| Tally::new(encoding, origins));
-        match encoding.classes() {
-            Some(_) => tally.add_classes(
-                line,
-                &Vec::from_iter(observed.as_slice().iter().map(|&y| y as usize)),
-                predictions,
-                &weights,
-            )?,
-            None => tally.add_numbers(line, [&observed, predictions], &weights)?,
-        }
+        let number = |i| batch.file(i) << LINE_BITS | batch.line(i) as usize;
+        let tally =
+            tally.get_or_insert_with(|| Tally::new(encoding, observed.row(0), file.decision()));
+        tally.add(
+            &Vec::from_iter((0..batch.rows()).map(number)),
+            [&observed, predictions],
+            &weights,
+        )?;
         for (i, row) in predictions.iter_rows().enumerate() {
             for (t, interval) in intervals.iter().enumerate() {
                 let [lower, upper] = interval(row[t]);
@@ -52,9 +46,10 @@ pub fn run(args: &Score, console: &Console) -> Result<()> {
         }
         Ok(())
     })?;
-    let place =
-        |row: u64| Ok(saved::place(&files, (row >> LINE_BITS) as usize, row % (1 << LINE_BITS)));
-    let scores = tally.map_or(Ok(None), |tally| tally.finish(encoding, &place))?;
+    let place = |row: usize| {
+        Ok((saved::place(&files, row >> LINE_BITS, (row % (1 << LINE_BITS)) as u64), None))
+    };
+    let scores = tally.map_or(Ok(None), |tally| tally.finish(&place))?;
     let data = match &args.applied.data[..] {
         [path] => path.display().to_string(),
         _ => counted(files.len(), "file"),
@@ -70,7 +65,7 @@ pub fn run(args: &Score, console: &Console) -> Result<()> {
     }
     let (mut page, limits) = (Document::default(), Limits::terminal(args.listing.all));
     page.heading(format!("Scores on {} of {data}", counted(scores.rows, "row")));
-    summary::scores(&mut page, &scores, limits);
-    summary::worst(&mut page, &scores, limits);
+    scores::figures(&mut page, &scores, limits);
+    scores::worst(&mut page, &scores, limits);
     output::bytes(None, page.text())
 }

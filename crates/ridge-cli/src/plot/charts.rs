@@ -1,29 +1,29 @@
-//! What each plot shows. Those that return several charts have one for each of the first targets.
+//! The plots of a model. Those that return several charts have one for each of the first targets.
 
 use anyhow::Result;
 use plotters::style::RGBColor;
-use ridge::{Analysis, Curve, Dense, Features, Grid, LearningCurve, Model, Score, Selection};
+use ridge::{
+    Analysis, Curve, Dense, Features, Grid, LearningCurve, Model, Reservoir, Score, Selection,
+};
+use ridge_model::{Job, Path, score_name};
 
 use super::{Chart, Mark, Series};
 use crate::view::summary::criterion_name;
 use crate::view::text::rounded;
-use ridge_model::Path;
-use ridge_model::{HeldOut, is_drawn};
-use ridge_model::{Job, score_name};
 
 pub const MOST_TARGETS: usize = 6;
 const MOST_SMOOTHS: usize = 60;
-const MOST_DOTS: usize = 3000;
+pub(super) const MOST_DOTS: usize = 3000;
 /// Past this many curves the smallest are left out: they would only thicken the zero line.
 const MOST_CURVES: usize = 500;
 const CURVE_POINTS: usize = 300;
 
-const BLUE: RGBColor = RGBColor(0x00, 0x72, 0xb2);
+pub(super) const BLUE: RGBColor = RGBColor(0x00, 0x72, 0xb2);
 const ORANGE: RGBColor = RGBColor(0xd5, 0x5e, 0x00);
-const GREY: RGBColor = RGBColor(0x6e, 0x77, 0x81);
+pub(super) const GREY: RGBColor = RGBColor(0x6e, 0x77, 0x81);
 const PALE: RGBColor = RGBColor(0xc4, 0xc9, 0xcf);
 /// As many curves are named as there are colours, which are dark enough for text.
-const COLOURS: [RGBColor; 12] = [
+pub(super) const COLOURS: [RGBColor; 12] = [
     BLUE,
     ORANGE,
     RGBColor(0x00, 0x8a, 0x63),
@@ -38,7 +38,7 @@ const COLOURS: [RGBColor; 12] = [
     RGBColor(0x44, 0x44, 0x44),
 ];
 
-fn series(
+pub(super) fn series(
     name: &str,
     mark: Mark,
     colour: RGBColor,
@@ -56,7 +56,7 @@ fn curve(xs: &[f64], ys: impl IntoIterator<Item = f64>) -> Vec<(f64, f64)> {
 }
 
 /// The name of each target that is drawn, on the scale that was fitted.
-fn fitted_names(job: &Job<'_>) -> impl Iterator<Item = (usize, String)> {
+pub(super) fn fitted_names(job: &Job<'_>) -> impl Iterator<Item = (usize, String)> {
     let prefix = if job.encoding().log_target() { "ln " } else { "" };
     let names = job.output_names().into_iter().take(MOST_TARGETS);
     names.map(move |name| format!("{prefix}{name}")).enumerate()
@@ -78,23 +78,25 @@ pub fn path(job: &Job<'_>, path: &Path, scales: &[f64], chosen: Option<&Model>) 
     let standardized = job.standardized;
     let chart = |(t, name): (usize, String)| {
         let target = &path.targets[t];
-        let scaled = target.coefficients.iter().zip(scales);
-        let mut curves: Vec<_> = scaled
-            .map(|((name, values), &scale)| {
-                (&**name, values, if standardized { scale } else { 1.0 })
-            })
-            .chain((job.options.intercept == ridge::Intercept::Penalized).then_some((
+        // The curves are ranked at the chosen penalty, and without one by their greatest size.
+        let sized = |name, values: &[f64], scale: f64, at_choice: Option<f64>| {
+            let greatest = || values.iter().fold(0.0, |most, value| value.abs().max(most));
+            let size = scale * at_choice.map_or_else(greatest, f64::abs);
+            (size, name, curve(&path.lambdas, values.iter().map(|value| value * scale)))
+        };
+        let mut curves =
+            Vec::from_iter(target.coefficients.iter().enumerate().map(|(j, (name, values))| {
+                let scale = if standardized { scales[j] } else { 1.0 };
+                sized(&**name, values, scale, chosen.map(|model| model.coefficients[(t, j)]))
+            }));
+        if job.options.intercept == ridge::Intercept::Penalized {
+            curves.push(sized(
                 "(intercept)",
                 &target.intercept,
                 1.0,
-            )))
-            .map(|(name, values, scale)| {
-                (name, curve(&path.lambdas, values.iter().map(|v| v * scale)))
-            })
-            .map(|(name, points)| {
-                (points.iter().fold(0.0, |most, p| p.1.abs().max(most)), name, points)
-            })
-            .collect();
+                chosen.map(|model| model.intercepts[t]),
+            ));
+        }
         curves.sort_by(|a, b| b.0.total_cmp(&a.0));
         let title = match curves.len() {
             count if count <= COLOURS.len() => format!("Coefficients for {name}"),
@@ -169,7 +171,8 @@ pub fn fit(job: &Job<'_>, analysis: &Analysis<'_>) -> Result<Vec<Chart>> {
     let mut dots = vec![Vec::new(); job.rows().targets().min(MOST_TARGETS)];
     let (mut rows, share) = (0.., MOST_DOTS as f64 / job.rows().rows() as f64);
     job.rows().replay(&mut |batch| {
-        for (i, _) in (0..batch.x().rows()).zip(&mut rows).filter(|(_, row)| is_drawn(*row, share))
+        for (i, _) in
+            (0..batch.x().rows()).zip(&mut rows).filter(|(_, row)| Reservoir::draws(*row, share))
         {
             let x = match batch.x() {
                 Features::Dense(x) => x.get(i, 0),
@@ -248,32 +251,30 @@ pub fn curves(job: &Job<'_>, analysis: &Analysis<'_>) -> Result<Vec<Chart>> {
     Ok(charts)
 }
 
-/// Held-out residuals against predictions. Empty for a classifier.
-pub fn residuals(job: &Job<'_>, held_out: &HeldOut) -> Vec<Chart> {
-    let chart = |((_, name), pairs): ((usize, String), &Vec<(f64, f64)>)| {
-        // The pairs are in the order of their residuals, so even steps keep both extremes.
-        let count = pairs.len().min(MOST_DOTS);
-        let spaced = (0..count).map(|k| pairs[k * (pairs.len() - 1) / (count - 1).max(1)]);
-        let dots: Vec<_> = spaced.map(|(y, fit)| (fit, y - fit)).collect();
-        let zero =
-            [f64::min, f64::max].map(|pick| (dots.iter().map(|p| p.0).fold(f64::NAN, pick), 0.0));
-        let label = if count < held_out.scores.rows {
-            "a sample of held-out rows"
-        } else {
-            "held-out rows"
-        };
-        Chart {
-            title: format!("Residuals of {name}"),
-            x_label: format!("predicted {name}"),
-            y_label: "observed − predicted".into(),
-            series: vec![
-                series(label, Mark::Dots, BLUE, dots),
-                series("", Mark::Dashes, GREY, zero),
-            ],
-            ..Chart::default()
+/// The coefficients of each `--ordered` run against their position.
+pub fn ordered(job: &Job<'_>, model: &Model) -> Result<Vec<Chart>> {
+    let (mut charts, columns) = (Vec::new(), job.encoding().feature_names());
+    for (t, name) in fitted_names(job) {
+        for list in &job.options.ordered {
+            let run = job.encoding().select("--ordered", list, true)?;
+            let (first, last) = (&columns[run[0]], &columns[run[run.len() - 1]]);
+            let points = run
+                .iter()
+                .zip(1..)
+                .map(|(&j, place)| (f64::from(place), model.coefficients[(t, j)]));
+            charts.push(Chart {
+                title: format!("Coefficients for {name}, from {first} to {last}"),
+                x_label: "position".into(),
+                y_label: "coefficient".into(),
+                series: vec![
+                    series("", Mark::Dashes, PALE, [(1.0, 0.0), (run.len() as f64, 0.0)]),
+                    series("", Mark::Line, BLUE, points),
+                ],
+                ..Chart::default()
+            });
         }
-    };
-    fitted_names(job).zip(&held_out.sample).map(chart).collect()
+    }
+    Ok(charts)
 }
 
 /// Training and held-out error against training size, for ridge and least squares.

@@ -13,8 +13,6 @@ use crate::view::text::shortened;
 
 /// plotters rounds to whole units, which makes curves wobble, so a pixel is several units.
 const PX: i32 = 8;
-const WIDTH: i32 = 880;
-const HEIGHT: i32 = 500;
 /// The height of a line of labels, and a generous width for one letter.
 const LINE: i32 = 17;
 const LETTER: i32 = 8;
@@ -26,19 +24,37 @@ const GRID: RGBColor = RGBColor(0xe8, 0xea, 0xed);
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Point = (i32, i32);
 
+/// The pixels of a chart.
+#[derive(Clone, Copy)]
+struct Frame {
+    width: i32,
+    height: i32,
+    is_titled: bool,
+}
+
 /// The charts, one above another, as one SVG element.
 pub fn svg(charts: &[Chart]) -> Result<String> {
-    let (mut svg, height) = (String::new(), HEIGHT * charts.len() as i32);
+    stacked(charts, Frame { width: 880, height: 500, is_titled: true })
+}
+
+/// A chart for a page that sets its title. Unless it is wide, it stays legible on a phone.
+pub fn tile(chart: &Chart) -> Result<String> {
+    let (width, height) = if chart.is_wide() { (880, 440) } else { (440, 350) };
+    stacked(std::slice::from_ref(chart), Frame { width, height, is_titled: false })
+}
+
+fn stacked(charts: &[Chart], size: Frame) -> Result<String> {
+    let (mut svg, width, height) = (String::new(), size.width, size.height * charts.len() as i32);
     {
-        let units = ((WIDTH * PX) as u32, (height * PX) as u32);
+        let units = ((width * PX) as u32, (height * PX) as u32);
         let root = SVGBackend::with_string(&mut svg, units).into_drawing_area();
         root.fill(&WHITE)?;
         for (chart, area) in charts.iter().zip(root.split_evenly((charts.len(), 1))) {
-            draw(chart, &area)?;
+            draw(chart, &area, size)?;
         }
         root.present()?;
     }
-    let size = |scale| format!(r#"width="{}" height="{}""#, WIDTH * scale, height * scale);
+    let size = |scale| format!(r#"width="{}" height="{}""#, width * scale, height * scale);
     Ok(svg.replacen(&size(PX), &size(1), 1))
 }
 
@@ -55,7 +71,7 @@ fn pen(colour: RGBColor, pixels: f64) -> ShapeStyle {
     colour.stroke_width((pixels * f64::from(PX)) as u32)
 }
 
-fn draw(chart: &Chart, area: &Area<'_>) -> Result<()> {
+fn draw(chart: &Chart, area: &Area<'_>, size: Frame) -> Result<()> {
     let points = || chart.series.iter().flat_map(|series| &series.points);
     let ceiling = chart.y_ceiling.unwrap_or(f64::INFINITY);
     let x_margin = if chart.log_x { 0.0 } else { 0.02 };
@@ -69,22 +85,26 @@ fn draw(chart: &Chart, area: &Area<'_>) -> Result<()> {
         .filter_map(|series| Some((shortened(series.name.as_ref()?, LONGEST_LABEL), series)))
         .collect();
     let mut builder = ChartBuilder::on(area);
-    builder.margin(14 * PX).margin_top(66 * PX).x_label_area_size(46 * PX);
+    let top = if size.is_titled { 50 } else { 14 } * PX;
+    let (indent, side) = if size.width > 600 { (98, 14) } else { (8, 2) };
+    let room = indent * PX..size.width * PX;
+    let legend_end = if chart.label_curves { top } else { legend(area, &named, room, top)? };
+    builder.margin(side * PX).margin_top(legend_end + 16 * PX).x_label_area_size(46 * PX);
     if chart.label_curves {
         let widest = named.iter().map(|(name, _)| name.width()).max().unwrap_or(0) as i32;
         builder.margin_left((widest * LETTER + 46) * PX).right_y_label_area_size(84 * PX);
     } else {
-        builder.margin_right(32 * PX).y_label_area_size(84 * PX);
+        builder.margin_right((side + 18) * PX).y_label_area_size((side + 70) * PX);
     }
     let mut frame = builder.build_cartesian_2d(x.clone(), y.clone())?;
-    (frame.configure_mesh().x_labels(10).y_labels(9).max_light_lines(0))
+    (frame.configure_mesh().x_labels(size.width as usize / 80).y_labels(9).max_light_lines(0))
         .bold_line_style(pen(GRID, 1.0))
         .axis_style(pen(INK, 0.8))
         .set_all_tick_mark_size(4 * PX)
         .label_style(font(12, INK))
         .axis_desc_style(font(13, INK))
-        .x_desc(shortened(&chart.x_label, 80))
-        .y_desc(shortened(&chart.y_label, 52))
+        .x_desc(shortened(&chart.x_label, size.width as usize / 10))
+        .y_desc(shortened(&chart.y_label, size.height as usize / 10))
         .draw()?;
 
     let (left, top) = area.get_base_pixel();
@@ -103,7 +123,9 @@ fn draw(chart: &Chart, area: &Area<'_>) -> Result<()> {
 
     let (across, down) = frame.plotting_area().get_pixel_range();
     let (across, down) = (across.start - left..across.end - left, down.start - top..down.end - top);
-    write(area, &shortened(&chart.title, 90), font(16, INK), HPos::Left, (16 * PX, 22 * PX))?;
+    if size.is_titled {
+        write(area, &shortened(&chart.title, 90), font(16, INK), HPos::Left, (16 * PX, 22 * PX))?;
+    }
     if let Some((value, name)) = &chart.marker {
         let at = frame.backend_coord(&(x.position(*value), 0.0)).0 - left;
         let line = [(at, down.start), (at, down.end)];
@@ -116,10 +138,9 @@ fn draw(chart: &Chart, area: &Area<'_>) -> Result<()> {
         let ends = named.iter().filter_map(|(name, series)| {
             Some((series.points.iter().find_map(place)?, name.as_str(), series.colour))
         });
-        label_ends(area, ends.collect(), across.start, down)
-    } else {
-        legend(area, &named, across.start)
+        label_ends(area, ends.collect(), across.start, down)?;
     }
+    Ok(())
 }
 
 fn paint(area: &Area<'_>, series: &Series, points: Vec<Point>) -> Result<()> {
@@ -143,10 +164,18 @@ fn paint(area: &Area<'_>, series: &Series, points: Vec<Point>) -> Result<()> {
     Ok(())
 }
 
-/// One row of samples and names under the title, where it hides nothing.
-fn legend(area: &Area<'_>, named: &[(String, &Series)], mut x: i32) -> Result<()> {
-    let y = 50 * PX;
+/// Rows of samples and names above the plot, where they hide nothing. Returns the height of the last.
+fn legend(
+    area: &Area<'_>,
+    named: &[(String, &Series)],
+    room: std::ops::Range<i32>,
+    mut y: i32,
+) -> Result<i32> {
+    let mut x = room.start;
     for (name, series) in named {
+        if x > room.start && x + (32 + name.width() as i32 * (LETTER - 1)) * PX > room.end {
+            (x, y) = (room.start, y + LINE * PX);
+        }
         let (end, half) = (x + 26 * PX, 5 * PX);
         let sample = match series.mark {
             Mark::Dots => vec![(end - 5 * PX, y)],
@@ -157,7 +186,7 @@ fn legend(area: &Area<'_>, named: &[(String, &Series)], mut x: i32) -> Result<()
         write(area, name, font(12, INK), HPos::Left, (end + 6 * PX, y))?;
         x = end + (name.width() as i32 * (LETTER - 1) + 18) * PX;
     }
-    Ok(())
+    Ok(y)
 }
 
 /// Names each curve in the left margin, as near to its end as the other names allow.

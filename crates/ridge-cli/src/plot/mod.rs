@@ -1,7 +1,8 @@
-//! Plots: `charts` says what each one shows, `draw` makes SVG of it, and a PNG is that SVG, rendered.
+//! Plots: `charts` and `checks` say what each one shows, `draw` makes SVG of it, and a PNG is that SVG, rendered.
 
 mod axis;
 pub mod charts;
+pub mod checks;
 mod draw;
 
 use std::path::Path;
@@ -10,7 +11,7 @@ use anyhow::{Context, Result};
 use plotters::style::RGBColor;
 use resvg::{tiny_skia, usvg};
 
-pub use self::draw::svg;
+pub use self::draw::tile;
 
 /// Pixels of a PNG for each pixel of the SVG, so that it is sharp on dense screens.
 const PNG_DENSITY: f32 = 1.5;
@@ -31,6 +32,17 @@ pub struct Chart {
     marker: Option<(f64, String)>,
     /// Names the series at their left ends, and not in a legend.
     label_curves: bool,
+}
+
+impl Chart {
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// Whether it needs the whole width of a page.
+    pub fn is_wide(&self) -> bool {
+        self.label_curves
+    }
 }
 
 struct Series {
@@ -69,7 +81,7 @@ impl Format {
 
 /// The contents of a picture file, with the charts one above another.
 pub fn picture(charts: &[Chart], path: &Path) -> Result<Vec<u8>> {
-    let svg = svg(charts)?;
+    let svg = draw::svg(charts)?;
     match Format::of(path) {
         Some(Format::Png) => png(&svg),
         _ => Ok(svg.into_bytes()),

@@ -56,7 +56,7 @@ impl Document {
         html! {
             @for block in &self.blocks {
                 @match block {
-                    Block::Heading(text) => h2 { (printable(text)) },
+                    Block::Heading(text) => h3 { (printable(text)) },
                     Block::Line(text) => p { (printable(text)) },
                     Block::Table(rows) => .table {
                         table {

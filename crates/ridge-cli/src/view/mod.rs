@@ -4,6 +4,8 @@
 
 pub mod csv;
 pub mod document;
+pub mod importance;
 pub mod report;
+pub mod scores;
 pub mod summary;
 pub mod text;

@@ -1,26 +1,55 @@
 //! The report: one HTML page that needs no other file, and runs no script.
 
 use anyhow::Result;
-use maud::{DOCTYPE, PreEscaped, html};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::document::Document;
 use super::text::printable;
 use crate::plot::{self, Chart};
 
-/// A chart, and a sentence on how to read it.
-pub struct Figure {
-    pub chart: Chart,
-    pub caption: &'static str,
+/// Charts of one kind, and a sentence on how to read them.
+pub struct Figures {
+    pub charts: Vec<Chart>,
+    pub caption: String,
+}
+
+/// Side by side where the page is wide enough. Of several charts, the first has the caption.
+pub fn figures(all: &[Figures]) -> Result<Markup> {
+    let mut drawn = Vec::new();
+    for Figures { charts, caption } in all {
+        for (k, chart) in charts.iter().enumerate() {
+            drawn.push(html! {
+                figure.wide[chart.is_wide()] {
+                    h4 { (printable(chart.title())) }
+                    .picture { (PreEscaped(plot::tile(chart)?)) }
+                    @if k == 0 { figcaption { (caption) } }
+                }
+            });
+        }
+    }
+    Ok(html! { @if !drawn.is_empty() { .figures { @for figure in drawn { (figure) } } } })
+}
+
+/// Each note as a sentence.
+pub fn notes(notes: &[String]) -> Markup {
+    let sentence = |note: &str| {
+        let mut letters = note.chars();
+        letters
+            .next()
+            .into_iter()
+            .flat_map(char::to_uppercase)
+            .chain(letters)
+            .chain(['.'])
+            .collect::<String>()
+    };
+    html! { ul { @for note in notes { li { (printable(&sentence(note))) } } } }
 }
 
 pub fn page(
     title: &str,
-    summary: &Document,
-    notices: &[String],
-    figures: &[Figure],
-) -> Result<String> {
-    let drawn = figures.iter().map(|figure| plot::svg(std::slice::from_ref(&figure.chart)));
-    let drawn = drawn.collect::<Result<Vec<_>>>()?;
+    origin: &[(&str, String)],
+    sections: &[(&str, Markup)],
+    foot: &str,
+) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -32,16 +61,14 @@ pub fn page(
             }
             body {
                 h1 { (printable(title)) }
-                (summary.html())
-                @if !notices.is_empty() {
-                    h2 { "Notes" }
-                    ul { @for notice in notices { li { (notice) } } }
+                dl { @for (label, text) in origin { dt { (label) } dd { (printable(text)) } } }
+                @for (heading, body) in sections.iter().filter(|section| !section.1.0.is_empty()) {
+                    h2 { (heading) }
+                    (body)
                 }
-                @for (svg, figure) in drawn.iter().zip(figures) {
-                    figure { (PreEscaped(svg)) figcaption { (figure.caption) } }
-                }
+                footer { (foot) }
             }
         }
     };
-    Ok(page.into_string())
+    page.into_string()
 }

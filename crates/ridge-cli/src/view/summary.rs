@@ -1,18 +1,18 @@
-//! The summary of a fit, and the scores of a table, for people.
+//! The summary of a fit, for people.
 
-use ridge_model::summary::{Classification, Group, Miss, Scores, Summary, Target};
+use ridge_model::Statistics;
+use ridge_model::summary::{Group, Summary, Target};
 use ridge_table::Encoding;
 
 use super::document::Document;
-use super::text::{counted, percent, rounded, significant};
-use ridge_model::Place;
-use ridge_model::Statistics;
+use super::scores;
+use super::text::{change, counted, number, percent, rounded, share};
 
 /// How much of a large model to list.
 #[derive(Clone, Copy)]
 pub struct Limits {
-    targets: usize,
-    coefficients: usize,
+    pub targets: usize,
+    pub coefficients: usize,
 }
 
 impl Limits {
@@ -22,17 +22,6 @@ impl Limits {
     pub fn terminal(all: bool) -> Self {
         if all { Limits::ALL } else { Limits { targets: 6, coefficients: 20 } }
     }
-}
-
-fn number(value: impl Into<Option<f64>>) -> String {
-    value.into().filter(|value| !value.is_nan()).map_or("-".into(), |value| significant(value, 4))
-}
-
-fn share(value: Option<f64>) -> String {
-    value.map_or(
-        "-".into(),
-        |value| if value > -1e3 { format!("{value:.4}") } else { number(value) },
-    )
 }
 
 /// What was fitted, in a line.
@@ -46,33 +35,57 @@ pub fn title(summary: &Summary, encoding: &Encoding) -> String {
     format!("Ridge {kind} of {targets}: {rows}, {features}")
 }
 
+/// All of it, for a terminal.
 pub fn fit(page: &mut Document, summary: &Summary, encoding: &Encoding, limits: Limits) {
-    let targets = &summary.targets[..summary.targets.len().min(limits.targets)];
+    held_out(page, summary, limits);
+    training(page, summary, encoding, limits);
+    penalty(page, summary, limits);
+    coefficients(page, summary, encoding, limits);
+    summary.held_out.iter().for_each(|held_out| scores::worst(page, held_out, limits));
+    page.heading(engine(summary));
+}
+
+pub fn engine(Summary { intercept_mode, solver, backend, .. }: &Summary) -> String {
+    format!("Intercept: {intercept_mode}. Solver: {solver}. Backend: {backend}.")
+}
+
+fn listed(summary: &Summary, limits: Limits) -> &[Target] {
+    &summary.targets[..summary.targets.len().min(limits.targets)]
+}
+
+pub fn held_out(page: &mut Document, summary: &Summary, limits: Limits) {
     if let Some(held_out) = &summary.held_out {
         page.heading(format!("Held out ({})", held_out.method.as_deref().unwrap_or_default()));
-        scores(page, held_out, limits);
+        scores::figures(page, held_out, limits);
     }
-    if encoding.classes().is_none() {
+}
+
+/// Under `--log-target` these errors, in y's units, would say little but how far out the worst row is.
+pub fn training(page: &mut Document, summary: &Summary, encoding: &Encoding, limits: Limits) {
+    if encoding.classes().is_none() && !(encoding.log_target() && summary.held_out.is_some()) {
         page.heading("Training (the rows that were fitted, so optimistic)");
         let row = |t: &Target| vec![t.name.clone(), number(t.mse.map(f64::sqrt)), share(t.r2)];
-        page.table(["target", "RMSE", "R²"], targets.iter().map(row));
+        page.table(["target", "RMSE", "R²"], listed(summary, limits).iter().map(row));
     }
-    penalty(page, summary, targets, limits);
+}
+
+pub fn coefficients(page: &mut Document, summary: &Summary, encoding: &Encoding, limits: Limits) {
+    let (targets, is_logged) = (listed(summary, limits), encoding.log_target());
     for target in targets {
-        let name =
-            if encoding.log_target() { format!("ln {}", target.name) } else { target.name.clone() };
-        page.heading(format!("Coefficients for {name}, by effect per standard deviation"));
-        coefficients(page, summary, target, limits);
+        let prefix = if is_logged { "ln " } else { "" };
+        page.heading(format!(
+            "Coefficients for {prefix}{}, by effect per standard deviation",
+            target.name
+        ));
+        coefficients_of(page, (summary, target), is_logged, limits);
     }
     if let more @ 1.. = summary.targets.len() - targets.len() {
         page.heading(format!("… and {more} more like it (--all)"));
     }
-    if let Some(held_out) = &summary.held_out {
-        worst(page, held_out, limits);
-    }
 }
 
-fn penalty(page: &mut Document, summary: &Summary, targets: &[Target], limits: Limits) {
+pub fn penalty(page: &mut Document, summary: &Summary, limits: Limits) {
+    let targets = listed(summary, limits);
     page.heading(summary.selection.as_ref().map_or("Penalty, as given".into(), |selection| {
         let criterion = criterion_name(&selection.criterion);
         let rule = if selection.one_se { " and the one-standard-error rule" } else { "" };
@@ -97,8 +110,6 @@ fn penalty(page: &mut Document, summary: &Summary, targets: &[Target], limits: L
     } else {
         "The penalty is on the features as they are, not standardised."
     });
-    let Summary { intercept_mode, solver, backend, .. } = summary;
-    page.line(format!("Intercept: {intercept_mode}. Solver: {solver}. Backend: {backend}."));
 }
 
 /// Those with the most degrees of freedom first.
@@ -137,7 +148,12 @@ pub fn criterion_name(criterion: &str) -> &str {
     }
 }
 
-fn coefficients(page: &mut Document, summary: &Summary, target: &Target, limits: Limits) {
+fn coefficients_of(
+    page: &mut Document,
+    (summary, target): (&Summary, &Target),
+    is_logged: bool,
+    limits: Limits,
+) {
     let deviation = |name: &String| summary.standard_deviations.get(name).unwrap_or(&f64::NAN);
     let mut rows: Vec<_> = target
         .coefficients
@@ -148,70 +164,16 @@ fn coefficients(page: &mut Document, summary: &Summary, target: &Target, limits:
     rows.sort_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
     let more = rows.len().saturating_sub(limits.coefficients);
     let rows = rows.into_iter().take(limits.coefficients);
-    let rows = rows.map(|(name, value, effect)| vec![name.clone(), number(value), number(effect)]);
+    let rows = rows.map(|(name, value, effect)| {
+        let cells = [name.clone(), number(value), number(effect)];
+        cells.into_iter().chain(is_logged.then(|| change(value))).collect()
+    });
     let intercept = vec!["(intercept)".into(), number(target.intercept), String::new()];
     let intercept = Some(intercept).filter(|_| summary.intercept_mode != "none");
-    page.table(["feature", "coefficient", "per SD"], rows.chain(intercept));
+    let header = ["feature", "coefficient", "per SD"].into_iter();
+    page.table(header.chain(is_logged.then_some("% per unit")), rows.chain(intercept));
     if more > 0 {
         page.line(format!("… and {more} with smaller effects (--all)"));
-    }
-}
-
-pub fn scores(page: &mut Document, scores: &Scores, limits: Limits) {
-    if let Some(classification) = &scores.classification {
-        return confusion(page, classification);
-    }
-    let covered = scores.targets.iter().any(|target| target.coverage.is_some());
-    let header =
-        ["target", "RMSE", "MAE", "R²"].into_iter().chain(covered.then_some("in interval"));
-    let rows = scores.targets.iter().take(limits.targets).map(|target| {
-        let figures =
-            [target.name.clone(), number(target.rmse), number(target.mae), share(target.r2)];
-        figures.into_iter().chain(target.coverage.map(percent)).collect()
-    });
-    page.table(header, rows);
-    for target in scores.targets.iter().take(limits.targets).filter(|_| scores.rows >= 30) {
-        if let Some(share) = target.largest_share.filter(|share| *share > 0.3).map(percent) {
-            let (name, below) =
-                (&target.name, if target.worst.is_empty() { "" } else { ": see below" });
-            page.line(format!("One row makes up {share} of the squared error of {name}{below}."));
-        }
-    }
-}
-
-fn confusion(page: &mut Document, figures: &Classification) {
-    let Classification { classes, confusion, .. } = figures;
-    let (accuracy, baseline) = (percent(figures.accuracy), percent(figures.baseline));
-    let majority = figures.majority.as_deref().unwrap_or(ridge_model::UNSEEN);
-    page.line(format!(
-        "Accuracy {accuracy}, against {baseline} for the majority baseline (always {majority})"
-    ));
-    let names = classes.iter().map(String::as_str).chain([ridge_model::UNSEEN]);
-    let rows = names.zip(confusion).map(|(name, counts)| {
-        [name.into()].into_iter().chain(counts.iter().map(usize::to_string)).collect()
-    });
-    page.table(["true \\ predicted".into()].into_iter().chain(classes.iter().cloned()), rows);
-}
-
-fn line<T>(miss: &Miss<T>) -> String {
-    Place { line: miss.line, file: miss.file.clone() }.to_string()
-}
-
-pub fn worst(page: &mut Document, scores: &Scores, limits: Limits) {
-    let held_out = if scores.method.is_some() { ", when held out" } else { "" };
-    for target in scores.targets.iter().take(limits.targets).filter(|t| !t.worst.is_empty()) {
-        page.heading(format!("Rows of {} predicted worst{held_out}", target.name));
-        let rows = target.worst.iter().map(|miss| {
-            let figures = [miss.observed, miss.predicted, miss.observed - miss.predicted];
-            [line(miss)].into_iter().chain(figures.map(number)).collect()
-        });
-        page.table(["line", "observed", "predicted", "residual"], rows);
-    }
-    if let Some(figures) = scores.classification.as_ref().filter(|c| !c.worst.is_empty()) {
-        page.heading(format!("Rows predicted worst{held_out}"));
-        let rows = figures.worst.iter().cloned();
-        let rows = rows.map(|miss| vec![line(&miss), miss.observed, miss.predicted]);
-        page.table(["line", "observed", "predicted"], rows);
     }
 }
 

@@ -27,6 +27,26 @@ pub fn rounded(value: f64, digits: usize) -> String {
     format!("{}{exponent}", number.trim_end_matches('0').trim_end_matches('.'))
 }
 
+/// A figure in a table, or a dash if there is none.
+pub fn number(value: impl Into<Option<f64>>) -> String {
+    value.into().filter(|value| !value.is_nan()).map_or("-".into(), |value| significant(value, 4))
+}
+
+/// The same for one that is at most 1, as R² is.
+pub fn share(value: Option<f64>) -> String {
+    value.filter(|&value| value > -1e3).map_or(number(value), |value| format!("{value:.4}"))
+}
+
+/// What adding `step` to its logarithm does to a number, in percent.
+pub fn change(step: f64) -> String {
+    signed(100.0 * step.exp_m1()) + "%"
+}
+
+/// To three digits, with a sign either way.
+pub fn signed(value: f64) -> String {
+    format!("{}{}", if value > 0.0 { "+" } else { "" }, significant(value, 3))
+}
+
 /// A share as a percentage.
 pub fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)

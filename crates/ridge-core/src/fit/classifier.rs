@@ -73,6 +73,11 @@ impl<'a> Classes<'a> {
         Self::with_factors(rows, factors)
     }
 
+    /// The factor on the weights of each class's rows.
+    pub fn factors(&self) -> &[f64] {
+        &self.factors
+    }
+
     fn with_factors(rows: &'a dyn Rows, factors: Vec<f64>) -> Result<Self> {
         factors.iter().try_for_each(|&factor| non_negative("a class weight", factor).map(drop))?;
         let mut classes = Classes { rows, factors, coded: None };

@@ -3,6 +3,7 @@
 mod analysis;
 mod builder;
 mod classifier;
+mod effects;
 mod groups;
 mod incremental;
 mod kernel;

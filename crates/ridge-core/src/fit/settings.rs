@@ -192,6 +192,18 @@ impl Settings {
         settings.follow(rule, source, model_only)
     }
 
+    /// Chooses α for some of the rows of a fit, which are in standard form already. Its folds are of
+    /// other rows, so the automatic criterion stands in for them.
+    pub fn choose_again<'a>(&self, source: Source<'a>) -> Result<Analysis<'a>> {
+        let rule = match &self.rule {
+            Rule::Select(Criterion::KFold(_)) => Rule::Auto,
+            rule => rule.clone(),
+        };
+        let choice = Choice { keep_predictions: false, ..self.choice.clone() };
+        let settings = Settings { rule, choice, ..self.clone() };
+        settings.follow(settings.checked_rule(Shape::of(&source), true)?, source, true)
+    }
+
     fn follow<'a>(&self, rule: Rule, source: Source<'a>, model_only: bool) -> Result<Analysis<'a>> {
         let by_folds = |folds: &Folds| {
             let validation = self.validation(&source, folds)?;

@@ -11,6 +11,7 @@ pub(crate) mod lockstep;
 pub(crate) mod low_rank;
 mod mat;
 pub(crate) mod memory;
+pub(crate) mod minimise;
 mod progress;
 pub(crate) mod svd;
 pub(crate) mod triangular;

@@ -2,6 +2,8 @@
 
 mod held_out;
 mod losses;
+mod reservoir;
+mod roc;
 
 pub use held_out::HeldOut;
 pub(crate) use held_out::{
@@ -9,3 +11,5 @@ pub(crate) use held_out::{
 };
 pub(crate) use losses::r2;
 pub use losses::{Losses, Score};
+pub use reservoir::Reservoir;
+pub use roc::Roc;

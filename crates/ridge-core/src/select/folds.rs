@@ -60,7 +60,8 @@ impl Folds {
         Folds(Kind::Forward { count, times: None })
     }
 
-    /// The same for rows in any order, given the time of each.
+    /// The same for rows in any order, given the time of each. Rows of one time share a block, which
+    /// may leave fewer splits.
     pub fn forward_by(count: usize, times: Vec<f64>) -> Folds {
         Folds(Kind::Forward { count, times: Some(times.into()) })
     }
@@ -83,7 +84,7 @@ impl Folds {
     }
 
     pub(crate) fn lay_out(&self, source: &Source<'_>) -> Result<Layout> {
-        let count = match &self.0 {
+        let mut count = match &self.0 {
             Kind::Custom(splits) => return custom_layout(splits, source.all_rows()),
             Kind::Shuffled { count, .. }
             | Kind::Grouped { count, .. }
@@ -117,16 +118,13 @@ impl Folds {
                 check_count(count, 1, rows - 1, "one less than the number of rows")?;
                 // The first block takes the rows that are left over.
                 let size = rows / (count + 1);
-                let (mut order, mut cells) = (Vec::from_iter(0..rows), vec![0; rows]);
+                let block =
+                    |rank: usize| (rank.saturating_sub(rows - size * (count + 1)) / size) as u32;
+                let mut cells = Vec::from_iter((0..rows).map(block));
                 if let Kind::Forward { times: Some(times), .. } = &self.0 {
                     same_size("times, one for each row", ids.len(), times.len())?;
-                    let present = Vec::from_iter(
-                        times.iter().zip(&ids).filter(|(_, id)| **id == 0).map(|(time, _)| time),
-                    );
-                    order.sort_by(|&a, &b| present[a].total_cmp(present[b]));
-                }
-                for (rank, row) in order.into_iter().enumerate() {
-                    cells[row] = (rank.saturating_sub(rows - size * (count + 1)) / size) as u32;
+                    let present = times.iter().zip(&ids).filter(|(_, id)| **id == 0);
+                    count = by_time(present.map(|(time, _)| *time), &mut cells).unwrap_or(count);
                 }
                 cells
             }
@@ -134,6 +132,23 @@ impl Folds {
         ids.iter_mut().filter(|id| **id == 0).zip(cells).for_each(|(id, cell)| *id = cell);
         Ok(Layout::Cells { ids: ids.into(), count: count + usize::from(forward), forward })
     }
+}
+
+/// Turns the blocks of the ranks into those of rows with these `times`, and returns the last. With
+/// a single time nothing changes.
+fn by_time(times: impl Iterator<Item = f64>, cells: &mut [u32]) -> Option<usize> {
+    let mut order = Vec::from_iter(times.zip(0..));
+    order.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let moments = Vec::from_iter(order.chunk_by(|a, b| a.0 == b.0));
+    let (blocks, mut rank, mut current, mut last) = (cells.to_vec(), 0, 0, 0);
+    for (k, moment) in moments.iter().enumerate().filter(|_| moments.len() > 1) {
+        let is_last_chance = last == 0 && k + 1 == moments.len();
+        last +=
+            usize::from(std::mem::replace(&mut current, blocks[rank]) != current || is_last_chance);
+        moment.iter().for_each(|&(_, row): &(f64, usize)| cells[row] = last as u32);
+        rank += moment.len();
+    }
+    Some(last).filter(|&last| last > 0)
 }
 
 fn check_count(count: usize, least: usize, most: usize, bound: &str) -> Result<()> {

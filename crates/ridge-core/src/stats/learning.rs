@@ -34,8 +34,9 @@ pub struct LearningCurve {
 impl<B> Ridge<B> {
     /// Fits up to `points` log-spaced numbers of rows, drawn by `seed`, in each of five folds.
     ///
-    /// A [`Penalty::Lambda`] keeps its λ at every size. Any other setting keeps the α that it
-    /// gives on all the rows.
+    /// Where α is chosen, it is chosen again at each size, with leave-one-out in place of folds.
+    /// Learned penalties keep their ratios. A [`Penalty::Lambda`] keeps its λ, and any other fixed
+    /// penalty the α that it gives on all the rows.
     pub fn learning_curve(
         &self,
         rows: &dyn Rows,
@@ -82,11 +83,18 @@ fn learning_curve(analysis: &Analysis<'_>, points: usize, seed: u64) -> Result<L
         let place = move |row: usize| (ranks[row] + count - end) % count;
         let test = source.subset(move |row| f64::from((start..end).contains(&ranks[row])))?;
         for (k, &size) in rows.iter().enumerate() {
-            let problem =
-                settings.scan(source.subset(move |row| f64::from(place(row) < size))?, false)?;
-            let alphas = match &settings.rule {
-                Rule::Fixed(lambda @ Penalty::Lambda(_)) => lambda.alphas(&problem)?,
-                _ => model.alphas.clone(),
+            let training = source.subset(move |row| f64::from(place(row) < size))?;
+            let (problem, alphas) = match &settings.rule {
+                _ if analysis.has_chosen() => {
+                    let Analysis { problem, model, .. } = settings.choose_again(training)?;
+                    (problem, model.alphas)
+                }
+                Rule::Fixed(lambda @ Penalty::Lambda(_)) => {
+                    let problem = settings.scan(training, false)?;
+                    let alphas = lambda.alphas(&problem)?;
+                    (problem, alphas)
+                }
+                _ => (settings.scan(training, false)?, model.alphas.clone()),
             };
             for (curve, alphas) in curves.iter_mut().zip([alphas, vec![0.0; model.alphas.len()]]) {
                 let fitted = settings.solve(&problem, &alphas)?;

@@ -1,5 +1,6 @@
 //! The statistics of a fit, as methods of [`Analysis`](crate::Analysis).
 
+mod calibration;
 mod curves;
 mod goodness;
 mod hyperpriors;
@@ -8,9 +9,10 @@ mod learning;
 mod posterior;
 mod sampling;
 
+pub use calibration::Calibration;
 pub use curves::Curve;
 pub use hyperpriors::{BayesianFit, Hyperpriors, PrecisionPrior};
-pub use intervals::Intervals;
+pub use intervals::{Interval, Intervals};
 pub use learning::{Errors, LearningCurve};
 pub use posterior::Posterior;
 pub use sampling::{BiasVariance, Tradeoff};

@@ -1,30 +1,29 @@
-//! The one held-out pass, which serves the scores, the worst rows, the intervals and the plots.
+//! The held-out pass, which serves the scores, the worst rows, the intervals, the probabilities and
+//! the plots.
 
 use std::sync::{Mutex, PoisonError};
 
-use crate::error::Result;
-use crate::summary::Scores;
-use ridge::{Analysis, Intervals, class_of};
+use ridge::{Analysis, Calibration, Intervals, Mat, Reservoir, class_of};
 
-use super::tally::Tally;
 use super::{Job, exp};
+use crate::decision::Decision;
+use crate::error::Result;
 use crate::place::Place;
-
-/// The residuals that are kept. A sample of this size places a 95% interval to within 0.04%.
-const SAMPLE: usize = 400_000;
-/// With very many targets each still keeps this many.
-const LEAST_SAMPLE: usize = 2_000;
+use crate::summary::Scores;
+use crate::tally::Tally;
 
 /// How well rows were predicted by fits that left them out.
 pub struct HeldOut {
     /// The figures.
     pub scores: Scores,
-    /// For each numeric target, a sample of (observed, predicted) on the fitted scale.
-    pub sample: Vec<Vec<(f64, f64)>>,
+    /// A sample of the rows, on the scale that was fitted, and with the table's own weights.
+    pub sample: Option<ridge::HeldOut>,
+    /// For a classifier, what the sample showed of its scores.
+    pub decision: Decision,
 }
 
 impl HeldOut {
-    /// Makes the pass, unless no row can be held out. The sample is kept only `with_sample`.
+    /// Makes the pass, unless no row can be held out. Of numbers, a sample is kept only `with_sample`.
     pub(crate) fn gather(
         job: &Job<'_>,
         analysis: &Analysis<'_>,
@@ -33,56 +32,98 @@ impl HeldOut {
         if job.rows().rows() < 2 {
             return Ok(None);
         }
-        let (encoding, targets) = (job.encoding(), job.rows().targets());
-        let classifies = encoding.classes().is_some();
-        let sampled = if with_sample && !classifies { targets } else { 0 };
-        let share = (SAMPLE / targets).max(LEAST_SAMPLE) as f64 / job.rows().rows() as f64;
-        let log = encoding.log_target();
-        let tally = Tally::new(encoding, &job.means_in_units(analysis));
-        let state = Mutex::new((tally, vec![Vec::new(); sampled], Ok(())));
-        analysis.held_out(|some| {
-            let ridge::HeldOut { rows, observed, predicted, weights, .. } = some;
-            let (tally, sample, outcome) =
-                &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
-            let row = |i: usize| rows[i] as u64;
-            let added = match (classifies, log) {
-                (true, _) => tally.add_classes(
-                    row,
-                    &Vec::from_iter(observed.iter_rows().map(class_of)),
-                    predicted,
-                    weights,
-                ),
-                (_, true) => tally.add_numbers(row, [&exp(observed), &exp(predicted)], weights),
-                _ => tally.add_numbers(row, [observed, predicted], weights),
-            };
-            *outcome = std::mem::replace(outcome, Ok(())).and(added);
-            for i in (0..rows.len()).filter(|&i| sampled > 0 && is_drawn(rows[i], share)) {
-                let pairs = observed.row(i).iter().copied().zip(predicted.row(i).iter().copied());
-                sample.iter_mut().zip(pairs).for_each(|(sample, pair)| sample.push(pair));
-            }
-        })?;
-        let (tally, mut sample, outcome) =
-            state.into_inner().unwrap_or_else(PoisonError::into_inner);
-        outcome?;
-        // Threads deliver rows in any order.
-        for pairs in &mut sample {
-            pairs.sort_unstable_by(|a, b| {
-                (a.0 - a.1).total_cmp(&(b.0 - b.1)).then(a.0.total_cmp(&b.0))
-            });
+        let (targets, mut decision) = (job.rows().targets(), Decision::default());
+        // Classes can be scored only once they are calibrated, which takes a first pass.
+        let (mut sample, mut is_whole) = (None, false);
+        if job.classes.is_some() {
+            let reservoir = analysis.held_out_into(Reservoir::for_classes(targets))?;
+            is_whole = reservoir.is_whole();
+            let Some(mut rows) = reservoir.finish() else { return Ok(None) };
+            rows.weights = job.own_weights(&rows);
+            decision = job.decision(&rows)?;
+            sample = Some(rows);
         }
-        let scores = tally.finish(encoding, &|row| Place::of_row(job.table, row as usize))?;
+        let mut tally = Tally::new(job.encoding(), &job.means_in_units(analysis), &decision);
+        match sample.as_ref().filter(|_| is_whole) {
+            Some(rows) => job.add(&mut tally, rows, &rows.weights)?,
+            None => {
+                let reservoir =
+                    (with_sample && sample.is_none()).then(|| Reservoir::for_numbers(targets));
+                sample = sample.or(job.tally_all(analysis, &mut tally, reservoir)?);
+            }
+        }
+        let scores =
+            tally.finish(&|row| Ok((Place::of_row(job.table, row)?, job.table.far_cell(row)?)))?;
         let method = Some(job.held_out_method(analysis));
-        Ok(scores.map(|scores| HeldOut { scores: Scores { method, ..scores }, sample }))
+        Ok(scores.map(|scores| HeldOut { scores: Scores { method, ..scores }, sample, decision }))
     }
 
-    pub(crate) fn intervals(&self) -> Option<Intervals> {
-        let residuals = |pairs: &Vec<(f64, f64)>| pairs.iter().map(|(y, fit)| y - fit).collect();
-        let residuals: Vec<_> = self.sample.iter().map(residuals).collect();
-        (!residuals.is_empty()).then(|| Intervals::from_residuals(residuals))
+    pub(crate) fn intervals(&self) -> Result<Option<Intervals>> {
+        let rows = self.sample.as_ref().filter(|_| self.scores.classification.is_none());
+        Ok(rows
+            .map(|rows| Intervals::from_predictions(&rows.observed, &rows.predicted))
+            .transpose()?)
     }
 }
 
-/// Whether a row is in the fixed random sample that holds `share` of all rows.
-pub fn is_drawn(row: usize, share: f64) -> bool {
-    fastrand::Rng::with_seed(row as u64).f64() < share
+impl Job<'_> {
+    /// The rows' weights without the factors of `--balanced`.
+    fn own_weights(&self, rows: &ridge::HeldOut) -> Vec<f64> {
+        let factor =
+            |y| self.classes.as_ref().map_or(1.0, |classes| classes.factors()[class_of(y)]);
+        rows.weights
+            .iter()
+            .zip(rows.observed.iter_rows())
+            .map(|(weight, y)| weight / factor(y))
+            .collect()
+    }
+
+    /// Under `--balanced` the probabilities are still those of the table, and the factors decide.
+    fn decision(&self, rows: &ridge::HeldOut) -> Result<Decision> {
+        let classes = self.classes.as_ref().filter(|_| self.options.balanced);
+        let mut decision = Decision {
+            calibration: Some(Calibration::fit([&rows.observed, &rows.predicted], &rows.weights)?),
+            class_weights: classes.map(|classes| classes.factors().to_vec()),
+        };
+        self.options.threshold.into_iter().for_each(|threshold| decision.set_threshold(threshold));
+        Ok(decision)
+    }
+
+    fn add(
+        &self,
+        tally: &mut Tally<'_>,
+        some: &ridge::HeldOut,
+        weights: &[f64],
+    ) -> ridge::Result<()> {
+        let ridge::HeldOut { rows, observed, predicted, .. } = some;
+        if self.classes.is_some() {
+            let truths = Mat::from_fn(rows.len(), 1, |i, _| class_of(observed.row(i)) as f64);
+            tally.add(rows, [&truths, predicted], weights)
+        } else if self.encoding().log_target() {
+            tally.add(rows, [&exp(observed), &exp(predicted)], weights)
+        } else {
+            tally.add(rows, [observed, predicted], weights)
+        }
+    }
+
+    fn tally_all(
+        &self,
+        analysis: &Analysis<'_>,
+        tally: &mut Tally<'_>,
+        reservoir: Option<Reservoir>,
+    ) -> Result<Option<ridge::HeldOut>> {
+        let state = Mutex::new((tally, reservoir, Ok(())));
+        analysis.held_out(|some| {
+            let weights = self.own_weights(some);
+            let (tally, reservoir, outcome) =
+                &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
+            *outcome = std::mem::replace(outcome, Ok(())).and(self.add(tally, some, &weights));
+            if let Some(reservoir) = reservoir {
+                reservoir.add(&some.rows, [&some.observed, &some.predicted], &weights);
+            }
+        })?;
+        let (_, reservoir, outcome) = state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        outcome?;
+        Ok(reservoir.and_then(Reservoir::finish))
+    }
 }

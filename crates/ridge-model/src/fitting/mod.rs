@@ -6,8 +6,7 @@ pub mod path;
 mod penalties;
 pub mod statistics;
 mod summarise;
-pub mod tally;
-mod terms;
+pub(crate) mod terms;
 
 use std::path::PathBuf;
 
@@ -19,12 +18,16 @@ use ridge_table::{Encoding, Training};
 use self::held_out::HeldOut;
 use self::statistics::Statistics;
 pub use self::summarise::score_name;
+use crate::decision::check_threshold;
 use crate::error::{Error, Result, require};
 use crate::file::ModelFile;
 use crate::options::{Options, Select};
 use crate::summary::Summary;
+use crate::tally::finite;
 
 const FOLDS: usize = 5;
+/// Curves that were not asked for by name may have this many times the linear model's error.
+const TOLERATED: f64 = 1.02;
 
 /// Reads the files as one table, and fits it.
 pub fn fit(paths: &[PathBuf], options: &Options) -> Result<ModelFile> {
@@ -38,7 +41,7 @@ pub struct Job<'a> {
     /// The table.
     pub table: &'a Training,
     /// What was asked for.
-    pub options: &'a Options,
+    pub options: Options,
     /// The fit's settings, without the terms.
     pub ridge: Ridge,
     /// Whether the penalty is on standardised features.
@@ -48,6 +51,8 @@ pub struct Job<'a> {
     classes: Option<Classes<'a>>,
     /// Empty unless their penalties are learned.
     groups: penalties::Groups,
+    /// Under `--smooth all`, the same without terms, which takes over if they do harm.
+    linear: Option<Box<Job<'a>>>,
 }
 
 /// How much is found out about held-out rows.
@@ -78,12 +83,13 @@ pub struct Fit<'a> {
 impl Fit<'_> {
     /// The model, with intervals if it was fitted with [`Detail::Sample`].
     pub fn model_file(&self) -> Result<ModelFile> {
-        let intervals = self.held_out.as_ref().and_then(HeldOut::intervals);
+        let (held_out, terms) = (self.held_out.as_ref(), self.analysis.term_model());
         Ok(ModelFile::new(
             self.summary.clone(),
             self.job.encoding().clone(),
-            intervals,
-            self.analysis.term_model(),
+            held_out.map(HeldOut::intervals).transpose()?.flatten(),
+            held_out.map(|held_out| held_out.decision.clone()).unwrap_or_default(),
+            terms.map(|model| (model, terms::means(&self.analysis))),
         )?)
     }
 
@@ -107,8 +113,12 @@ impl Fit<'_> {
 impl<'a> Job<'a> {
     /// `table` must have been read by [`Options::reading`]. `ridge` gives the backend, the solver and
     /// the threads.
-    pub fn new(table: &'a Training, options: &'a Options, ridge: Ridge) -> Result<Self> {
+    pub fn new(table: &'a Training, options: &Options, ridge: Ridge) -> Result<Self> {
         let (encoding, mut notices) = (table.encoding(), Vec::new());
+        let linear = (options.smooth == ["all"] && options.interact.is_empty()).then(|| {
+            let options = Options { smooth: Vec::new(), kernel: None, ..options.clone() };
+            Job::new(table, &options, ridge.clone()).map(Box::new)
+        });
         for (is_set, option) in [
             (options.balanced, "--balanced"),
             (options.score == Score::Accuracy, "--score accuracy"),
@@ -117,6 +127,7 @@ impl<'a> Job<'a> {
                 format!("{option} is for classifiers; add --classify if the target holds classes")
             })?;
         }
+        options.threshold.map(|threshold| check_threshold(threshold, encoding)).transpose()?;
         let standardized = options.standardize.unwrap_or(!table.is_sparse());
         if options.standardize.is_none() && !standardized {
             notices.push("kept the sparse features at their own scale; to standardise them, give --standardize".into());
@@ -128,13 +139,13 @@ impl<'a> Job<'a> {
         let weights = if options.balanced { ClassWeights::Balanced } else { ClassWeights::Equal };
         let classes = encoding.classes().map(|names| Classes::new(table, names.len(), weights));
         let (ridge, classes) = (penalties::shape(ridge, options, table)?, classes.transpose()?);
-        Job { table, options, ridge, standardized, notices, classes, groups: Default::default() }
-            .with_rule()
+        let (options, groups, linear) = (options.clone(), Default::default(), linear.transpose()?);
+        Job { table, options, ridge, standardized, notices, classes, groups, linear }.with_rule()
     }
 
     fn with_rule(mut self) -> Result<Self> {
         // A fixed penalty is a grid of one, so that folds can score it.
-        let (options, mut ridge) = (self.options, self.ridge.clone());
+        let (options, mut ridge) = (&self.options.clone(), self.ridge.clone());
         ridge = ridge.grid(match options.penalty {
             Some(Penalty::Alpha(alpha)) => Grid::alphas([alpha]),
             Some(Penalty::Lambda(lambda)) => Grid::lambdas([lambda]),
@@ -156,13 +167,18 @@ impl<'a> Job<'a> {
             (Some(Select::Loo), _) => Criterion::LeaveOneOut,
             (Some(Select::Gcv), _) => Criterion::Gcv,
             (Some(Select::Evidence), _) => Criterion::Evidence,
-            (Some(Select::Forward), _) => Criterion::KFold(match self.table.times()? {
-                Some((name, times)) => {
-                    self.notices.push(format!("took the rows in the order of {name:?}"));
-                    Folds::forward_by(folds(units - 1), times)
-                }
-                None => Folds::forward(folds(units - 1)),
-            }),
+            (Some(Select::Forward), _) => {
+                Criterion::KFold(match self.table.times()? {
+                    Some((name, times)) => {
+                        self.notices.push(format!("took the rows in the order of {name:?}"));
+                        Folds::forward_by(folds(units - 1), times)
+                    }
+                    None => {
+                        self.notices.push("took the rows in the order of the file, as no column of dates was read".into());
+                        Folds::forward(folds(units - 1))
+                    }
+                })
+            }
             (None, Some(penalty)) => return Ok(Job { ridge: ridge.penalty(penalty), ..self }),
             (None, None) if options.learns() || !options.is_bounded() => {
                 return Ok(Job { ridge, ..self });
@@ -185,14 +201,30 @@ impl<'a> Job<'a> {
         Ok(match self.options.has_terms() {
             true => self
                 .ridge
-                .analyze_terms(self.rows(), &terms::terms(self.options, self.encoding())?)?,
+                .analyze_terms(self.rows(), &terms::terms(&self.options, self.encoding())?)?,
             false => self.ridge.analyze(self.rows())?,
         })
     }
 
     /// Fits, and sums up.
     pub fn fit(&self, detail: Detail) -> Result<Fit<'_>> {
-        self.summed_up(detail).map_err(|error: Error| error.reworded(self.table))
+        let reworded = |error: Error| error.reworded(self.table);
+        let curved = self.summed_up(detail).map_err(reworded)?;
+        let Some(linear) = &self.linear else { return Ok(curved) };
+        let mut linear = linear
+            .summed_up(if detail == Detail::Least { Detail::Scores } else { detail })
+            .map_err(reworded)?;
+        let both = curved.summary.held_out.as_ref().zip(linear.summary.held_out.as_ref());
+        match both.map(|(curved, linear)| curved.error_over(linear)) {
+            Some(ratio) if ratio > TOLERATED => {
+                linear.notices.push(format!(
+                    "left out the curves, whose held-out error is {:.0}% above the linear model's; to keep some, name their columns in --smooth",
+                    100.0 * (ratio - 1.0)
+                ));
+                Ok(linear)
+            }
+            _ => Ok(curved),
+        }
     }
 
     fn summed_up(&self, detail: Detail) -> Result<Fit<'_>> {
@@ -256,8 +288,7 @@ impl<'a> Job<'a> {
             }
             (Some(splits), _) => format!("{splits}-fold"),
         };
-        let method = if analysis.is_nested() { format!("nested {method}") } else { method };
-        if self.options.balanced { method + ", classes balanced" } else { method }
+        if analysis.is_nested() { format!("nested {method}") } else { method }
     }
 }
 
@@ -267,10 +298,6 @@ fn if_available<T>(figure: ridge::Result<T>) -> ridge::Result<Option<T>> {
         Err(ridge::Error::NoSpectrum { .. }) => Ok(None),
         figure => figure.map(Some),
     }
-}
-
-fn finite(value: f64) -> Option<f64> {
-    value.is_finite().then_some(value)
 }
 
 fn exp(logs: &Mat) -> Mat {

@@ -3,12 +3,10 @@
 use std::ops::Range;
 
 use crate::summary::{Group, Scores, Selection, Summary, Target};
-use ridge::{Analysis, Expansion, Mat, Score, Term};
+use ridge::{Analysis, Expansion, Losses, Mat, Score, Term};
 
-use super::tally::Tally;
 use super::{Job, exp, finite, if_available, terms};
-use crate::error::{Error, Result};
-use crate::place::Place;
+use crate::error::Result;
 
 /// Under `--log-target`, `cv_mse` comes from `held_out`, which alone is in y's units.
 pub fn summarise(
@@ -16,7 +14,7 @@ pub fn summarise(
     analysis: &Analysis<'_>,
     held_out: Option<Scores>,
 ) -> Result<Summary> {
-    let args = job.options;
+    let args = &job.options;
     let (model, names) = (analysis.model(), job.encoding().feature_names());
     let by_name = |values: &[f64]| names.iter().cloned().zip(values.iter().copied()).collect();
     let (lambdas, df) = (model.lambdas(), if_available(analysis.df())?);
@@ -150,7 +148,7 @@ fn training_errors(
         return Ok(pairs.map(|(mse, r2)| (finite(mse), finite(r2))).collect());
     }
     let curved = analysis.term_model();
-    let mut tally = Tally::new(job.encoding(), &job.means_in_units(analysis));
+    let mut losses = Losses::new(&job.means_in_units(analysis));
     job.rows().replay(&mut |batch| {
         let (y, predicted) = match &curved {
             Some(model) => (batch.y(), model.predict(batch.x())?),
@@ -158,10 +156,9 @@ fn training_errors(
         };
         let observed = Mat::from_fn(y.rows(), y.cols(), |i, t| y.get(i, t).exp());
         let weights = Vec::from_iter((0..y.rows()).map(|i| batch.weight(i)));
-        tally.add_numbers(|_| 0, [&observed, &exp(&predicted)], &weights)
+        losses.add(&observed, &exp(&predicted), &weights)
     })?;
-    let scores = tally
-        .finish(job.encoding(), &|line| Ok(Place::new(line, None)))?
-        .ok_or(Error::Data("there are no rows".into()))?;
-    Ok(scores.targets.iter().map(|errors| (errors.mse, errors.r2)).collect())
+    let score = |score, t| finite(losses.score(score, t));
+    let both = |t| (score(Score::Mse, t), score(Score::R2, t).filter(|_| losses.rows() > 1));
+    Ok((0..job.rows().targets()).map(both).collect())
 }

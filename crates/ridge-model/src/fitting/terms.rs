@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ridge::{Term, Terms};
+use ridge::{Analysis, Expansion, Term, Terms};
 use ridge_table::{Encoding, Kind, Part};
 
 use crate::error::{Error, Result, require};
@@ -66,4 +66,13 @@ pub fn name(term: &Term, encoding: &Encoding) -> String {
         Term::Interaction([first, second]) => format!("{}:{}", of(first.start), of(second.start)),
         _ => "(kernel)".into(),
     }
+}
+
+/// For each term, what its columns add to each target on average over the training rows.
+pub fn means(analysis: &Analysis<'_>) -> Vec<Vec<f64>> {
+    let (betas, means) = (&analysis.model().coefficients, analysis.feature_means());
+    let of = |(_, span): (Term, Range<usize>)| {
+        betas.iter_rows().map(|beta| span.clone().map(|j| beta[j] * means[j]).sum()).collect()
+    };
+    analysis.expansion().into_iter().flat_map(Expansion::terms).map(of).collect()
 }

@@ -8,7 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils._param_validation import Interval, StrOptions, make_constraint
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from . import _labels, _native, _penalty
@@ -53,6 +55,11 @@ def _rules(estimator: Any) -> list[tuple[str, object, list[Any]]]:
         for name, options in estimator._parameter_constraints.items()
         if name in parameters
     ]
+
+
+def _columns(values: Floats) -> Floats:
+    """A column for each target, even if there is one."""
+    return np.asarray(values, np.float64).reshape(len(values), -1)
 
 
 class LinearModel(BaseEstimator):
@@ -228,8 +235,8 @@ class Regressor(RegressorMixin, LinearModel):
     def predict_interval(self, X: Matrix, level: float = 0.95) -> tuple[Floats, Floats]:
         """Bounds that hold a new observation with probability ``level``.
 
-        They are the prediction plus quantiles of held-out residuals: those of the splits in
-        ``cv``, else of leave-one-out, or those given to :meth:`calibrate`.
+        They come from the held-out residuals of rows with similar predictions: those of the splits
+        in ``cv``, else of leave-one-out, or those given to :meth:`calibrate`.
 
         Returns
         -------
@@ -237,8 +244,9 @@ class Regressor(RegressorMixin, LinearModel):
             Each has the shape of ``predict(X)``.
         """
         centre = self._scores(X)
-        below, above = _native.interval_offsets(self._training.intervals(), level, centre[0].size)
-        return centre + below.astype(centre.dtype), centre + above.astype(centre.dtype)
+        ends = _native.interval_ends(self._training.intervals(), level, _columns(centre))
+        lower, upper = (end.reshape(centre.shape).astype(centre.dtype, copy=False) for end in ends)
+        return lower, upper
 
     def calibrate(self, X: Matrix, y: ArrayLike) -> Self:
         """Bases :meth:`predict_interval` on the errors for these rows, which were not fitted.
@@ -249,21 +257,28 @@ class Regressor(RegressorMixin, LinearModel):
         observed = as_data(predicted, as_targets(y, self), None).y
         if observed.size != predicted.size:
             raise ValueError(f"y has shape {observed.shape}, but predictions {predicted.shape}.")
-        residuals = observed.reshape(predicted.shape).astype(np.float64) - predicted
-        columns = residuals.reshape(len(residuals), -1).T.tolist()
-        self._training.calibration = _native.intervals_from(columns)
+        pair = _columns(observed.reshape(predicted.shape)), _columns(predicted)
+        self._training.calibration = _native.intervals_from(*pair)
         return self
+
+
+def _has_probability(classifier: "Classifier") -> bool:
+    if not classifier.probability:
+        raise AttributeError("Probabilities need probability=True.")
+    return True
 
 
 class Classifier(ClassifierMixin, LinearModel):
     """A linear model of a ±1 target for each class."""
 
     _parameter_constraints: ClassVar[Constraints] = {
-        "class_weight": [dict, StrOptions({"balanced"}), None]
+        "class_weight": [dict, StrOptions({"balanced"}), None],
+        "probability": ["boolean"],
     }
 
     class_weight: dict[Any, float] | str | None
     classes_: NDArray[Any]
+    probability = False
     _multilabel = False
 
     def __sklearn_tags__(self) -> Any:
@@ -288,6 +303,9 @@ class Classifier(ClassifierMixin, LinearModel):
             as_data(x, codes, sample_weight), self.classes_, self.class_weight
         )
 
+    def _settings(self) -> Settings:
+        return super()._settings() | {"probability": bool(self.probability)}
+
     def _expect(self, classes: ArrayLike | None) -> None:
         """Fixes the classes before the rows come, in batches that may each lack some."""
         if classes is None:
@@ -302,9 +320,50 @@ class Classifier(ClassifierMixin, LinearModel):
             )
         return super()._batch(X, y, sample_weight)
 
+    def _odds(self) -> bytes | None:
+        """The calibration. A model may have been given its coefficients, and have no training."""
+        return self._training.odds if self.probability and hasattr(self, "_training") else None
+
     def decision_function(self, X: Matrix) -> Floats:
-        """A score for each class. Two classes share one, which is above 0 for ``classes_[1]``."""
-        return self._scores(X)
+        """A score for each class. Two classes share one, which is above 0 for ``classes_[1]``.
+
+        With ``probability=True`` the scores are the calibrated log-odds.
+        """
+        scores = self._scores(X)
+        if (odds := self._odds()) is None:
+            return scores
+        found = _native.calibrated(odds, _columns(scores), as_odds=True)
+        return found.reshape(scores.shape).astype(scores.dtype, copy=False)
+
+    @available_if(_has_probability)
+    def predict_proba(self, X: Matrix) -> Floats:
+        """The probability of each class, or of each label, with ``probability=True``."""
+        scores = self._scores(X)
+        if (odds := self._odds()) is None:
+            raise NotFittedError(
+                "This fit has no held-out scores to give probabilities. Call fit with "
+                "probability=True, or pass rows that were not fitted to calibrate(X, y)."
+            )
+        found = _native.calibrated(odds, _columns(scores), as_odds=False)
+        return found.astype(scores.dtype, copy=False)
+
+    @available_if(_has_probability)
+    def predict_log_proba(self, X: Matrix) -> Floats:
+        """The logarithm of :meth:`predict_proba`."""
+        with np.errstate(divide="ignore"):
+            logs: Floats = np.log(self.predict_proba(X))
+        return logs
+
+    @available_if(_has_probability)
+    def calibrate(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Bases the probabilities on the scores of these rows, which were not fitted.
+
+        This gives probabilities to a model from ``partial_fit`` or from a cluster.
+        """
+        scores, data = _columns(self._scores(X)), self._data(X, y, sample_weight, reset=False)
+        targets, weights = _native.targets(data), as_list(_native.row_weights(data))
+        self._training.odds = _native.calibration_from(targets, scores, weights, self._multilabel)
+        return self
 
     def predict(self, X: Matrix) -> NDArray[Any]:
         """The class with the highest score, or a 0 or 1 for each label of a multilabel fit."""

@@ -339,6 +339,8 @@ class RidgeClassifierCV(Classifier, _ChosenPenalty):
         As for :class:`RidgeCV`, but an integer gives stratified folds.
     class_weight : dict or "balanced", default=None
         As for :class:`RidgeClassifier`. The weights count in the score too.
+    probability : bool, default=False
+        As for :class:`RidgeClassifier`.
     {shape}
     {extras}
 
@@ -365,6 +367,7 @@ class RidgeClassifierCV(Classifier, _ChosenPenalty):
         scoring: Any = None,
         cv: Any = None,
         class_weight: dict[Any, float] | str | None = None,
+        probability: bool = False,
         store_cv_results: bool = False,
         penalty_matrix: Matrix = None,
         prior_mean: Any = None,
@@ -379,6 +382,7 @@ class RidgeClassifierCV(Classifier, _ChosenPenalty):
         self.scoring = scoring
         self.cv = cv
         self.class_weight = class_weight
+        self.probability = probability
         self.store_cv_results = store_cv_results
         self.penalty_matrix = penalty_matrix
         self.prior_mean = prior_mean

@@ -192,6 +192,9 @@ class RidgeClassifier(Classifier, _FixedPenalty):
         As for :class:`Ridge`.
     class_weight : dict or "balanced", default=None
         Multiplies the weights of each class's rows. "balanced" gives every class the same total.
+    probability : bool, default=False
+        Calibrate the scores on held-out rows. That gives ``predict_proba``, and ``predict`` then
+        names the most probable class.
     {shape}
     {extras}
 
@@ -218,6 +221,7 @@ class RidgeClassifier(Classifier, _FixedPenalty):
         max_iter: int | None = None,
         tol: float = _DEFAULT_TOL,
         class_weight: dict[Any, float] | str | None = None,
+        probability: bool = False,
         solver: str = "auto",
         positive: bool = False,
         random_state: int | np.random.RandomState | None = None,
@@ -247,6 +251,7 @@ class RidgeClassifier(Classifier, _FixedPenalty):
             n_jobs=n_jobs,
         )
         self.class_weight = class_weight
+        self.probability = probability
 
     def partial_fit(
         self,

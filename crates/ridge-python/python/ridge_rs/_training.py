@@ -25,6 +25,7 @@ class Training:
 
     accumulator: bytes | None = None
     calibration: bytes | None = None
+    odds: bytes | None = None
     _statistics: dict[str, Any] | None = None
     _kept: Data | None = None
     _borrowed: tuple["weakref.ref[Matrix]", list[Data]] | None = None
@@ -35,6 +36,7 @@ class Training:
         """``X`` is the caller's own object, from which the features in ``source`` came."""
         self._settings = settings
         self._model = fit.coef, fit.intercept, fit.alphas
+        self.odds = fit.calibration
         if isinstance(source, bytes):
             self.accumulator = source
         elif source.x.size * source.x.dtype.itemsize + source.y.nbytes <= KEPT_BYTES:
@@ -54,7 +56,12 @@ class Training:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        # Release 0.1.0 saved the targets' variances in place of the held-out R².
+        # Release 0.1.0 had no odds, and its intervals lack their last field: an empty list of bands.
+        if "odds" not in state:
+            self.odds, self.calibration = None, self.calibration and self.calibration + b"\0"
+            if self._statistics and self._statistics["intervals"]:
+                self._statistics["intervals"] += b"\0"
+        # It saved the targets' variances in place of the held-out R².
         if (saved := self._statistics) and "held_out_r2" not in saved:
             mse, variances = saved["held_out_mse"], saved.pop("variances")
             with np.errstate(divide="ignore", invalid="ignore"):

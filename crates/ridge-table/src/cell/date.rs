@@ -5,10 +5,11 @@ use chrono::{Datelike, NaiveDate, NaiveTime, Weekday};
 use crate::options::DateOrder;
 
 /// chrono's `%B` reads short names too, and its `%Y` any number of digits.
-const UNAMBIGUOUS: [&str; 20] = [
+const UNAMBIGUOUS: [&str; 23] = [
     "%Y-%m-%d",
     "%Y/%m/%d",
     "%Y.%m.%d",
+    "%Y. %m. %d.",
     "%Y%m%d",
     "%Y年%m月%d日",
     "%Y-%B-%d",
@@ -23,17 +24,29 @@ const UNAMBIGUOUS: [&str; 20] = [
     "%d%B%Y",
     "%B %d, %Y",
     "%B %d %Y",
+    "%B-%d-%Y",
+    "%B/%d/%Y",
     "%d.%m.%y",
     "%d-%B-%y",
     "%d %B %y",
 ];
-const DAY_FIRST: [&str; 4] = ["%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", "%d-%m-%y"];
-const MONTH_FIRST: [&str; 4] = ["%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", "%m-%d-%y"];
+const DAY_FIRST: &[&str] = &["%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", "%d-%m-%y"];
+const MONTH_FIRST: &[&str] =
+    &["%m/%d/%Y", "%m-%d-%Y", "%m.%d.%Y", "%m/%d/%y", "%m-%d-%y", "%m.%d.%y"];
+const YEAR_FIRST: &[&str] = &["%y-%m-%d", "%y/%m/%d", "%y.%m.%d"];
 /// These are tried with the first of the month put before the text.
 const MONTHS: [&str; 8] = [
     "%d %Y-%m", "%d %Y/%m", "%d %YM%m", "%d %m/%Y", "%d %B %Y", "%d %B-%Y", "%d %Y %B", "%d %B-%y",
 ];
-const TIMES: [&str; 6] = ["%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M", "%H.%M.%S", "%H%M%S"];
+const TIMES: [&str; 7] = [
+    "%I:%M:%S%.f %p",
+    "%I:%M %p",
+    "%I.%M.%S%.f %p",
+    "%H:%M:%S%.f",
+    "%H:%M",
+    "%H.%M.%S%.f",
+    "%H%M%S",
+];
 
 /// What a date such as 03/04/2021 shows of its order: `Some(None)` if it could be either.
 pub fn order_of(text: &str) -> Option<Option<DateOrder>> {
@@ -47,6 +60,13 @@ pub fn order_of(text: &str) -> Option<Option<DateOrder>> {
     }
 }
 
+/// The first and the last field of a date such as 21-03-04, either of which could be the year.
+pub fn outer_fields(text: &str) -> Option<[u8; 2]> {
+    let mut fields = without_weekday(text).split(['/', '-', '.', ' ', 'T']);
+    let mut number = || fields.next().filter(|field| field.len() <= 2)?.parse::<u8>().ok();
+    Some([number()?, number().and(number())?])
+}
+
 fn without_weekday(text: &str) -> &str {
     let first = text
         .split_once(' ')
@@ -57,9 +77,13 @@ fn without_weekday(text: &str) -> &str {
 /// A zone after the time is ignored: the hour that counts is the local one.
 pub fn moment(text: &str, order: DateOrder) -> Option<f64> {
     let text = without_weekday(text);
-    let numeric = if order == DateOrder::DayFirst { DAY_FIRST } else { MONTH_FIRST };
+    let numeric = match order {
+        DateOrder::DayFirst => DAY_FIRST,
+        DateOrder::MonthFirst => MONTH_FIRST,
+        DateOrder::YearFirst => YEAR_FIRST,
+    };
     // The likeliest spellings come first.
-    let formats = || UNAMBIGUOUS[..1].iter().chain(&numeric).chain(&UNAMBIGUOUS[1..]);
+    let formats = || UNAMBIGUOUS[..1].iter().chain(numeric).chain(&UNAMBIGUOUS[1..]);
     let read = |text: &str| formats().find_map(|format| with(text, format));
     read(text)
         .or_else(|| read(&without_ordinal(text)?))
@@ -73,7 +97,8 @@ fn with(text: &str, format: &str) -> Option<f64> {
         let zone = zone.trim_start();
         zone.is_empty()
             || zone.starts_with(['+', '-'])
-            || zone.starts_with(|c: char| c.is_ascii_uppercase())
+            || (zone.starts_with(|c: char| c.is_ascii_uppercase())
+                && !zone.replace('.', "").starts_with("PM"))
     };
     let time = match rest.strip_prefix([' ', 'T', ',', '_', ':']) {
         Some(time) => {

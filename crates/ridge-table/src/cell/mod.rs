@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-pub use date::{moment, order_of};
+pub use date::{moment, order_of, outer_fields};
 pub use number::{Amount, is_number, is_optional, is_scale, leading_number, same_unit};
 
 use crate::options::Decimal;

@@ -15,6 +15,9 @@ use crate::options::{Decimal, Format, Progress};
 use crate::parse::{Block, Content, Field, KeyMap, Kind, Level, Plan, Role, Survey};
 use crate::source::{Chunk, Reading, Source, Visitor};
 
+/// So many cells that are far out are described one by one.
+const FAR_CELLS: usize = 10;
+
 pub struct DenseReader {
     source: Source,
     reading: Reading,
@@ -66,7 +69,11 @@ impl DenseReader {
         let mut ticks = Vec::new();
         for (slot, field) in fields.iter_mut().enumerate() {
             if let Kind::Date { order } = &mut field.kind {
-                *order = survey.date_order(&source, field.column, format.date_order, *order)?;
+                let found = survey.date_order(&source, field.column, format.date_order, *order)?;
+                if order.is_some() && found != *order && format.date_order.is_none() {
+                    notices.push(format!("read day and month the other way round from training, as a date shows: {:?}", field.name));
+                }
+                *order = found;
             }
             let Kind::Number { unit } = &mut field.kind else { continue };
             // A spreadsheet shows a unit in one export and not in another. A percentage is read as
@@ -198,6 +205,12 @@ impl DenseReader {
         let (encoding, line) = (&self.encoder.encoding, row[row.len() - 1] as u64);
         let place = (self.block.part, line);
         for (j, (column, &cell)) in encoding.0.columns.iter().zip(row).enumerate() {
+            if let Some(far) = column.far(cell) {
+                tally.far.raise(place, j);
+                tally
+                    .far_cells
+                    .extend((tally.far_cells.len() < FAR_CELLS).then(|| (place, far.to_string())));
+            }
             match column {
                 Column::Number { .. } | Column::Date { .. } if cell.is_nan() => {
                     tally.filled.raise(place, j)

@@ -116,19 +116,34 @@ impl<'a> Inputs<'a> {
 
     /// A short line for each rule that applied to the rows so far. Ask after the last batch.
     pub fn notices(&self) -> Vec<String> {
-        let Tally { opening, dropped, names, outside, filled, unseen, unknown_indices } =
-            &self.tally;
+        let Tally {
+            opening,
+            dropped,
+            names,
+            outside,
+            far,
+            far_cells,
+            filled,
+            unseen,
+            unknown_indices,
+        } = &self.tally;
         let mut notices = [opening.clone(), dropped.notices()].concat();
         for (flags, what) in [
             (filled, "with a missing number, which takes the training mean"),
             (unseen, "with a level unseen in training, which counts as the average"),
             (outside, "outside the training range"),
+            (far, "far from the training data"),
         ] {
             if flags.rows > 0 {
                 let names = names.iter().zip(&flags.columns).filter(|(_, flagged)| **flagged);
                 let names: Vec<_> = names.map(|(name, _)| name).collect();
                 notices.push(format!("{} {what}: {}", counted(flags.rows, "row"), listed(&names)));
             }
+        }
+        for ((file, line), cell) in far_cells {
+            let file =
+                (self.files.len() > 1).then(|| format!(" of {}", self.files[*file].display()));
+            notices.push(format!("on line {line}{}, {cell}", file.unwrap_or_default()));
         }
         if *unknown_indices > 0 {
             let rows = counted(*unknown_indices, "row");
@@ -252,6 +267,8 @@ struct Tally {
     dropped: Dropped,
     names: Vec<String>,
     outside: Flags,
+    far: Flags,
+    far_cells: Vec<(Line, String)>,
     filled: Flags,
     unseen: Flags,
     /// The rows of an svmlight file that have any.
@@ -260,7 +277,7 @@ struct Tally {
 
 impl Tally {
     fn new(names: &[&str]) -> Self {
-        let [outside, filled, unseen] = [(); 3].map(|()| Flags {
+        let [outside, far, filled, unseen] = [(); 4].map(|()| Flags {
             rows: 0,
             last_line: (0, 0),
             columns: vec![false; names.len()],
@@ -271,6 +288,8 @@ impl Tally {
             dropped: Dropped::default(),
             names,
             outside,
+            far,
+            far_cells: Vec::new(),
             filled,
             unseen,
             unknown_indices: 0,

@@ -292,7 +292,7 @@ impl Visitor for Parser<'_> {
             Kind::Date { order } => {
                 moment(&text, order.unwrap_or(DateOrder::DayFirst)).ok_or_else(|| {
                     "is no date, or has day and month in another order than the rest; write it as \
-                 2021-12-31, declare it missing with --na, or name the column in --categorical"
+                 2021-12-31, declare it missing with --na, or name the column in --categorical or --drop"
                         .into()
                 })
             }

@@ -3,7 +3,9 @@
 use foldhash::HashSet;
 
 use super::key;
-use crate::cell::{Amount, Gaps, clean, is_date, is_number, leading_number, order_of, same_unit};
+use crate::cell::{
+    Amount, Gaps, clean, is_date, is_number, leading_number, order_of, outer_fields, same_unit,
+};
 use crate::options::{DateOrder, Decimal};
 
 /// Matching dates is slow, so only this many words of a column are tried in each chunk.
@@ -43,6 +45,8 @@ pub struct Counts {
     /// What the first date to show an order shows, and the first that could have either.
     pub date_order: Option<DateOrder>,
     pub doubtful_date: Option<Doubt>,
+    /// A bit for each value of the first field of dates such as 21-03-04, and of the last.
+    outer_fields: [u128; 2],
     /// The first currency or `%`.
     symbol: Option<String>,
     /// The first few words to follow a number, and the cells that have each.
@@ -167,11 +171,23 @@ impl Counts {
                 }
                 order => self.date_order = self.date_order.or(order.flatten()),
             }
+            for (seen, field) in
+                self.outer_fields.iter_mut().zip(outer_fields(text).into_iter().flatten())
+            {
+                *seen |= 1 << field;
+            }
             if self.date_trials < DATE_TRIALS {
                 self.date_trials += 1;
                 self.dates += usize::from(is_date(text));
             }
         }
+    }
+
+    /// Whether the first field of its dates looks more like a year than the last: it is never a month,
+    /// and has fewer values than the last, which could be days.
+    pub fn may_start_with_year(&self) -> bool {
+        let [first, last] = self.outer_fields;
+        first.trailing_zeros() > 12 && last >> 32 == 0 && first.count_ones() < last.count_ones()
     }
 
     /// Returns whether the cell counts as a number.
@@ -217,6 +233,7 @@ impl Counts {
         self.some_words.merge(&later.some_words);
         self.date_trials += later.date_trials;
         self.dates += later.dates;
+        self.outer_fields = [0, 1].map(|k| self.outer_fields[k] | later.outer_fields[k]);
         self.date_order = self.date_order.or(later.date_order);
         self.doubtful_date = self.doubtful_date.take().or(later.doubtful_date);
         self.points += later.points;

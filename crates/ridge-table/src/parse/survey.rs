@@ -73,10 +73,16 @@ impl Survey {
         known: Option<DateOrder>,
     ) -> Result<Option<DateOrder>> {
         let counts = &self.columns[column];
+        let given = given.or(known.filter(|&known| known == DateOrder::YearFirst));
+        if given.or(known).is_none() && counts.may_start_with_year() {
+            let problem =
+                "has dates that may start with the year; give --year-first or --day-first";
+            return Err(Error::column(&source.names[column], problem));
+        }
         match (given.or(counts.date_order).or(known), &counts.doubtful_date) {
             (None, Some((line, text))) => {
                 let problem = "can be read two ways, and no date in its column has a day past the \
-                               12th; give --day-first or --month-first";
+                               12th; give --day-first, --month-first or --year-first";
                 Err(Error::cell(*line, &source.names[column], text, problem))
             }
             (order, _) => Ok(order),

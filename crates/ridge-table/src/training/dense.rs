@@ -225,6 +225,13 @@ impl DenseRows {
         Ok(self.store.read(row..row + 1)?[self.store.width - 1] as u64)
     }
 
+    pub fn far_cell(&self, row: usize, encoding: &Encoding) -> Result<Option<String>> {
+        let cells = self.store.read(row..row + 1)?;
+        let slot = |j: usize| self.encoder.as_ref().map_or(j, |encoder| encoder.lookups[j].0);
+        let mut columns = encoding.0.columns.iter().enumerate();
+        Ok(columns.find_map(|(j, column)| Some(column.far(cells[slot(j)])?.to_string())))
+    }
+
     pub fn has_dates(&self) -> bool {
         self.plan.has_dates
     }

@@ -1,5 +1,7 @@
 //! From the summary of the rows to their encoding.
 
+use rayon::prelude::*;
+
 use super::roles::Roles;
 use super::store::Store;
 use super::summary::{Levels, Summary};
@@ -10,12 +12,16 @@ use crate::error::{Error, Result, about, counted};
 use crate::options::Options;
 use crate::parse::{DISTINCT_SHARE, Dropped, Kind, Plan, Role};
 use crate::source::Source;
+use crate::usual::narrowed;
 
 /// A text target with more levels is more likely a mistake than a set of classes.
 const MAX_AUTOMATIC_CLASSES: usize = 20;
 pub const MAX_CLASSES: usize = 1000;
 /// Fewer cells cannot show that text is nearly all distinct.
 const DISTINCT_CELLS: usize = 6;
+/// The sample that shows the usual values: so many cells, within these numbers of rows.
+const USUAL_CELLS: usize = 40_000;
+const USUAL_ROWS: (usize, usize) = (400, 4000);
 /// An exact fit holds a few arrays of min(rows, features) × features: 4 GB each, at this limit.
 const MAX_SOLVER_CELLS: usize = 500_000_000;
 
@@ -28,7 +34,7 @@ pub fn encoder(
     let rows = store.rows;
     report_dropped(summary.dropped, rows, notices)?;
     let degrees = degrees(plan, store, options.poly.unwrap_or(1))?;
-    let (mut columns, mut slots) = (Vec::new(), Vec::new());
+    let (mut columns, mut slots, usual) = (Vec::new(), Vec::new(), usual(plan, store, summary)?);
     let [mut distinct, mut constant, mut filled, mut categories, mut lowered] =
         [const { Vec::new() }; 5];
     for slot in plan.slots(Role::Feature) {
@@ -61,6 +67,7 @@ pub fn encoder(
                     name: name.clone(),
                     order,
                     mean: years(numbers.mean),
+                    usual: Some(usual[slot].unwrap_or([numbers.min, numbers.max]).map(years)),
                     cycles: calendar.cycles(),
                 }
             }
@@ -75,10 +82,20 @@ pub fn encoder(
                 filled.extend((numbers.missing > 0).then_some(name));
                 lowered.extend(degree.map(|_| name));
                 let (name, unit) = (name.clone(), unit.clone());
-                Column::Number { name, unit, mean: numbers.mean.clamp(min, max), min, max, degree }
+                let mean = numbers.mean.clamp(min, max);
+                Column::Number { name, unit, mean, min, max, usual: usual[slot], degree }
             }
         });
         slots.push(slot);
+    }
+    for (column, &slot) in
+        columns.iter().zip(&slots).filter(|(column, _)| matches!(column, Column::Date { .. }))
+    {
+        let ends = [summary.numbers[slot].min, summary.numbers[slot].max];
+        let far = ends.into_iter().find_map(|end| column.far(end));
+        notices.extend(far.map(|far| {
+            format!("in some row {far}; if it is a typo, correct it, as it bends the trend")
+        }));
     }
     let recased: Vec<_> = columns.iter().filter(|c| has_recased(c)).map(Column::name).collect();
     notices.extend(about("kept apart levels that differ only in case", &recased, ""));
@@ -122,6 +139,23 @@ pub fn encoder(
     encoding.0.seconds = durations.into_iter().cloned().collect();
     check_features(&encoding, rows)?;
     Ok(Encoder::new(encoding, slots))
+}
+
+/// For each feature's slot, the range of its usual values, where some are far out.
+fn usual(plan: &Plan, store: &Store, summary: &Summary) -> Result<Vec<Option<[f64; 2]>>> {
+    let (most, mut sample) =
+        ((USUAL_CELLS / store.width).clamp(USUAL_ROWS.0, USUAL_ROWS.1), Vec::new());
+    let (step, mut random) = (store.rows.div_ceil(most), fastrand::Rng::with_seed(0));
+    for start in (0..store.rows).step_by(step) {
+        let row = random.usize(start..store.rows.min(start + step));
+        sample.extend_from_slice(&store.read(row..row + 1)?);
+    }
+    let one = |slot: usize| {
+        let (numbers, values) = (summary.numbers[slot], sample[slot..].iter().step_by(store.width));
+        let is_ordered = !matches!(plan.fields[slot].kind, Kind::Text { .. });
+        is_ordered.then(|| narrowed([numbers.min, numbers.max], values.copied().collect()))?
+    };
+    Ok(plan.slots(Role::Feature).into_par_iter().with_min_len(16).map(one).collect())
 }
 
 /// Whether the text in a feature's slot is nearly all distinct, and was not asked for by name.

@@ -149,6 +149,16 @@ impl Training {
         }
     }
 
+    /// Describes a cell of the row that is far from the usual values of its column, if there is one.
+    ///
+    /// # Panics
+    /// If there is no such row.
+    pub fn far_cell(&self, row: usize) -> Result<Option<String>> {
+        assert!(row < self.rows(), "row out of range");
+        let Stored::Dense(rows) = &self.rows else { return Ok(None) };
+        rows.far_cell(row, &self.encoding).map_err(|error| error.in_file(self.files.of(row)))
+    }
+
     /// The file that a row comes from, if the table has several.
     pub fn file(&self, row: usize) -> Option<&Path> {
         (self.files.paths.len() > 1).then(|| self.files.of(row))

@@ -73,7 +73,7 @@ impl Roles {
             if !is_feature(column) || categorical[column] {
                 let name = &source.names[column];
                 return Err(Error::Usage(format!(
-                    "{name:?} is named in --dates, and has another role"
+                    "{name:?} is named in --dates, and is dropped or has another role"
                 )));
             }
             if !columns.contains(&(column, Role::Feature)) {
@@ -83,6 +83,11 @@ impl Roles {
                 );
             }
             (dated[column], named[column]) = (true, true);
+        }
+        // A column that is no feature may still give the order of the rows.
+        let is_spare = |&j: &usize| !named[j] && source.check_readable(j, "").is_ok();
+        if options.by_time && !options.features.is_empty() {
+            columns.extend((0..width).filter(is_spare).map(|j| (j, Role::Time)));
         }
         for &(column, role) in &columns {
             let otherwise =
@@ -135,6 +140,16 @@ impl Roles {
             };
             let kind = match survey.content(column) {
                 _ if self.dated[column] => date()?,
+                Content::Dates if optional || role == Role::Time => {
+                    if options.by_time && time.is_none() {
+                        let field =
+                            |kind| Field { column, name: name.clone(), role: Role::Time, kind };
+                        time = Some(date().map(field));
+                    }
+                    dates.extend(Some(name).filter(|_| optional));
+                    continue;
+                }
+                _ if role == Role::Time => continue,
                 Content::Numbers { unit } if role == Role::Weight => {
                     Kind::Number { unit: unit.into() }
                 }
@@ -147,18 +162,6 @@ impl Roles {
                 }
                 _ if optional && source.is_row_names(column) => {
                     row_names.push(name);
-                    continue;
-                }
-                Content::Dates if optional => {
-                    if options.by_time && dates.is_empty() {
-                        time = Some(date().map(|kind| Field {
-                            column,
-                            name: name.clone(),
-                            role: Role::Time,
-                            kind,
-                        }));
-                    }
-                    dates.push(name);
                     continue;
                 }
                 Content::Dates if role == Role::Feature => date()?,

@@ -189,6 +189,7 @@ fn select(
             mean,
             min,
             max,
+            usual: None,
             degree: None,
         });
     }

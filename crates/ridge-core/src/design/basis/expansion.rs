@@ -83,7 +83,7 @@ impl Part {
         out.extend(self.inputs.iter().map(|input| input.at(row)));
         out.resize(self.width(), 0.0);
         if let Some(spline) = &self.spline {
-            spline.write_at(row[self.inputs[0].place], &mut out[self.inputs.len()..]);
+            spline.write_at(self.inputs[0].limited(row), &mut out[self.inputs.len()..]);
         }
     }
 }
@@ -125,11 +125,6 @@ impl Expansion {
     /// The number of columns that it gives.
     pub fn columns(&self) -> usize {
         self.features + self.terms.iter().map(Basis::width).sum::<usize>()
-    }
-
-    /// For each feature that a term reads, the limits past which the term no longer follows it.
-    pub fn limits(&self) -> impl Iterator<Item = (usize, [f64; 2])> {
-        self.inputs().map(|input| (self.used[input.place], input.limits))
     }
 
     fn inputs(&self) -> impl Iterator<Item = &Held> {
@@ -175,7 +170,7 @@ impl Expansion {
                     #[inline(always)]
                     || {
                         for (row, out) in pairs {
-                            knots.write_at(row[input.place], out);
+                            knots.write_at(input.limited(row), out);
                         }
                     },
                 ),

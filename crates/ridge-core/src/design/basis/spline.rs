@@ -84,16 +84,16 @@ impl Spline {
         self.knots.len() - 2
     }
 
-    /// Writes the basis at `x` to `out`. Past the outer knots it stays as it is there.
+    /// Writes the basis at `x` to `out`. Past the outer knots it goes straight on.
     #[inline(always)]
     pub fn write_at(&self, x: f64, out: &mut [f64]) {
         let (knots, last) = (&self.knots, self.knots.len() - 1);
         let k = knots[1..last].partition_point(|&knot| knot < x);
         let gap = knots[k + 1] - knots[k];
-        let share = ((x - knots[k]) / gap).clamp(0.0, 1.0);
+        let share = (x - knots[k]) / gap;
         let bend = (gap / (knots[last] - knots[0])).powi(2) / 6.0;
         let [a, b] = [1.0 - share, share];
-        let [c, d] = [bend * a * (a * a - 1.0), bend * b * (b * b - 1.0)];
+        let [c, d] = [bend * (a.max(0.0).powi(3) - a), bend * (b.max(0.0).powi(3) - b)];
         let runs = self.width().div_ceil(LANES);
         let (left, right) = self.table[k * runs..][..2 * runs].split_at(runs);
         let at = |run: usize, l: usize| {

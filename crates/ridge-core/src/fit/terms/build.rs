@@ -3,23 +3,20 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::column::{Column, extremes};
 use super::{Terms, scales};
 use crate::cause::Setting;
 use crate::design::{
-    Basis, Centres, Expansion, Family, Held, Kernel, Part, Sample, Source, Spline, spread,
+    Basis, Centres, Expansion, Family, Held, Kernel, Part, Sample, Source, spread,
 };
 use crate::error::{Error, Result, within_limit};
 use crate::fit::Settings;
 use crate::linalg::triangular::Factor;
-use crate::linalg::vector::dot;
 
 /// The most rows in the sample, the fewest, and between those the most cells.
 const SAMPLE: (usize, usize, usize) = (20_000, 2500, 1 << 22);
-const KNOTS: usize = 20;
 /// With fewer distinct values a curve is left out, if it may be.
 const ENOUGH_VALUES: usize = 7;
-/// How far past its usual values a feature is followed, as a share of their range.
-const MARGIN: f64 = 0.1;
 const CENTRES: usize = 600;
 /// A kernel leaves out a category with more levels, as distances in ids say little.
 const KERNEL_LEVELS: usize = 100;
@@ -65,7 +62,8 @@ pub(super) fn expansion(
     let columns = settings.context.threads.map(0..used.len(), work, column)?;
 
     let (mut splines, mut bases) = (vec![None; used.len()], Vec::new());
-    for &(j, is_optional) in &terms.smooths {
+    let extremes = extremes(source, &Vec::from_iter(terms.smooths.iter().map(|smooth| smooth.0)))?;
+    for (&(j, is_optional), extremes) in terms.smooths.iter().zip(&extremes) {
         let column = &columns[place(j)];
         match column.values.len() {
             _ if splines[place(j)].is_some() => {}
@@ -78,8 +76,9 @@ pub(super) fn expansion(
                 ));
             }
             _ => {
-                let knots = splines[place(j)].insert(column.spline()?).clone();
-                bases.push(Basis::Smooth { input: column.held.clone(), knots });
+                let (input, knots) = column.smooth(extremes)?;
+                splines[place(j)] = Some(knots.clone());
+                bases.push(Basis::Smooth { input, knots });
             }
         }
     }
@@ -161,43 +160,4 @@ fn kernel_term(
     let whitener =
         Centres::whitener(&settings.context, &centres.matrix(&settings.context, &points)?)?;
     Ok((Basis::Kernel { inputs, centres }, whitener, learned.map_or(0, |scales| scales.len())))
-}
-
-/// What the sample shows of one feature.
-struct Column {
-    /// Its distinct values, rising, without those that are far out.
-    values: Vec<f64>,
-    held: Held,
-}
-
-impl Column {
-    fn of(sample: &Sample, place: usize) -> Column {
-        let mut values = sample.x.column(place);
-        values.sort_unstable_by(f64::total_cmp);
-        let [low, high] = crate::linalg::vector::usual_range(&values);
-        values.retain(|x| (low..=high).contains(x));
-        values.dedup();
-        let limits = [low - MARGIN * (high - low), high + MARGIN * (high - low)];
-        let mut held = Held { place, limits, origin: 0.0, scale: 1.0 };
-        let (x, weight) = (sample.x.iter_rows(), sample.weights.iter().sum::<f64>());
-        let mut x = Vec::from_iter(x.map(|row| held.limited(row) - low));
-        let mean = dot(&x, &sample.weights) / weight;
-        x.iter_mut().for_each(|x| *x = (*x - mean).powi(2));
-        let scale = (weight / dot(&x, &sample.weights)).sqrt();
-        (held.origin, held.scale) = (low + mean, if scale.is_finite() { scale } else { 0.0 });
-        Column { values, held }
-    }
-
-    /// With knots at quantiles of the distinct values. One that crowds the last is left out.
-    fn spline(&self) -> Result<Spline> {
-        let (values, count) = (&self.values, self.values.len().min(KNOTS));
-        let last = values.len() - 1;
-        let mut knots =
-            Vec::from_iter((0..count).map(|k| values[(k * last + (count - 1) / 2) / (count - 1)]));
-        knots.dedup_by(|next, before| *next - *before < 1e-9 * (values[last] - values[0]));
-        if knots.len() < 3 {
-            knots = vec![values[0], values[0].midpoint(values[last]), values[last]];
-        }
-        Spline::try_from(knots).map_err(|_| Error::Numerical { step: "a spline" })
-    }
 }

@@ -1,6 +1,7 @@
 //! Curves: smooths, interactions and a kernel, each a basis and a penalty group of its own.
 
 mod build;
+mod column;
 mod scales;
 
 use std::ops::Range;
@@ -44,8 +45,8 @@ impl Terms {
         Terms::default()
     }
 
-    /// A natural cubic spline in each of `features`, penalised by ∫f″². A little past the usual
-    /// training values it levels off.
+    /// A natural cubic spline in each of `features`, penalised by ∫f″². Past the training values it
+    /// goes straight on as far as their tail could reach, and then levels off.
     pub fn smooth(mut self, features: impl IntoIterator<Item = usize>) -> Self {
         self.smooths.extend(features.into_iter().map(|j| (j, false)));
         self
