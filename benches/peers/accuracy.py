@@ -74,10 +74,13 @@ def mgcv(train: Any, test: Any, formula: str) -> Any:
     return np.array(output(["Rscript", HERE / "mgcv.R", formula, *written(train, test)]).split())
 
 
-def rmse(frame: Any, predict: Any, *args: Any) -> float:
+def splits(frame: Any) -> Iterator[tuple[Any, Any]]:
     fold = np.random.default_rng(0).permutation(len(frame)) % 5
-    splits = ((frame[fold != k], frame[fold == k]) for k in range(5))
-    errors = [test.y - predict(train, test, *args).astype(float) for train, test in splits]
+    return ((frame[fold != k], frame[fold == k]) for k in range(5))
+
+
+def rmse(frame: Any, predict: Any, *args: Any) -> float:
+    errors = [test.y - predict(train, test, *args).astype(float) for train, test in splits(frame)]
     return float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
 
 

@@ -12,7 +12,7 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any, TypeVar
 
-from . import accuracy, cliffs, report, sweep, targets, workloads
+from . import accuracy, answers, cliffs, report, sweep, targets, workloads
 from .data import FOLDER
 from .measure import Result, Unavailable, limits
 from .report import Row
@@ -94,7 +94,7 @@ def main() -> None:
     parser.add_argument("filter", nargs="?", default="", type=re.compile)
     for name in SUITES:
         parser.add_argument(f"--{name}", dest="suite", action="store_const", const=name)
-    for name, module in ("cliffs", cliffs), ("accuracy", accuracy):
+    for name, module in ("cliffs", cliffs), ("accuracy", accuracy), ("answers", answers):
         parser.add_argument(f"--{name}", dest="lines", action="store_const", const=module.lines)
     parser.add_argument("--ridge-only", action="store_true")
     parser.add_argument("--scale", type=float, default=1)

@@ -8,7 +8,8 @@ use crate::venv::Venv;
 pub fn run(sh: &Shell, options: &[&str]) -> Result<()> {
     sh.set_var("RIDGE_BENCH_MACHINE", machine(sh));
     if options.iter().any(|option| {
-        ["--peers", "--workloads", "--sweep", "--cliffs", "--accuracy"].contains(option)
+        ["--peers", "--workloads", "--sweep", "--cliffs", "--accuracy", "--answers"]
+            .contains(option)
     }) {
         return against_peers(sh, options);
     }

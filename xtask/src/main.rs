@@ -23,6 +23,7 @@ cargo xtask bench --peers [FILTER]  the speed targets, side by side with other t
 cargo xtask bench --cliffs [FILTER]     look for a smaller problem that takes longer than a larger one
 cargo xtask bench --workloads [FILTER]  the same for text, ids, genotypes and other real jobs
 cargo xtask bench --accuracy [FILTER]   held-out error on public tables, beside gradient boosting
+cargo xtask bench --answers [FILTER]    log-loss beside logistic regression, and the coverage of intervals
 cargo xtask bench --sweep [FILTER]  many shapes and kinds of work, beside scikit-learn
     --ridge-only                times only ridge, beside the peers' last recorded times
     --scale S                   S times as many rows

@@ -58,7 +58,7 @@ pub fn html(
         let row = html! {
             span.name { (printable(&explanation.names[k])) }
             span.bar { span style={ "width:" (format!("{:.1}", 100.0 * size / most)) "%" } {} }
-            span.size { (effect(size).replace('+', "±")) }
+            span.size { (effect(size).trim_start_matches('+')) }
             span.how { (printable(&how)) }
         };
         html! {

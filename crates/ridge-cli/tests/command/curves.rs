@@ -53,7 +53,7 @@ fn terms_are_listed_saved_and_plotted() {
     assert!(folder.read("report.html").contains("Effect of price on sales"));
     folder.write("typo.csv", "price,size,shop\n5,0.5,a\n589,0.5,a\n");
     let (predictions, notices) = folder.run(0, "predict model.json typo.csv");
-    assert!(notices.contains("the first is \"price\" on line 3"), "{notices}");
+    assert!(notices.contains("on line 3, \"price\" is 589"), "{notices}");
     assert!((5.0..13.0).contains(&records(&predictions)[2][0].parse::<f64>().unwrap()));
     let classes =
         folder.json("fit shops.csv -t busy --drop sales --smooth price --interact size:shop");
@@ -146,4 +146,49 @@ fn dates_that_could_be_read_two_ways_are_refused_and_forecasts_go_by_date() {
         number(&backward["targets"][0]["cv_mse"]),
         1e-8,
     );
+}
+
+#[test]
+fn two_digit_years_that_could_come_first_are_refused() {
+    let folder = Folder::new();
+    diary(&folder, 20, |m, d, h| format!("21-{m:02}-{d:02} {h}:00"));
+    folder.refuses(1, "fit diary.csv -t y --dates when", "--year-first");
+    let summary =
+        folder.json("fit diary.csv -t y --dates when --year-first --alpha 1e-9 --unpenalized when");
+    assert_close(number(&summary["targets"][0]["coefficients"]["when"]), 365.2425, 1e-6);
+}
+
+#[test]
+fn a_forward_split_never_parts_rows_of_one_date() {
+    let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(4));
+    let mut rows = Vec::from_iter(
+        (0..230).map(|i| format!("2021-01-{:02},{},{}\n", 1 + i % 23, random.f64(), random.f64())),
+    );
+    let errors = [0, 1].map(|_| {
+        random.shuffle(&mut rows);
+        folder.write("t.csv", format!("day,x,y\n{}", rows.concat()));
+        let summary = folder.json("fit t.csv -t y --features x --select forward --alphas 1");
+        number(&summary["targets"][0]["cv_mse"])
+    });
+    assert_close(errors[0], errors[1], 1e-9);
+}
+
+#[test]
+fn curves_in_all_columns_are_never_much_worse_than_a_line() {
+    let folder = Folder::new();
+    for seed in 0..3 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut row = |_| {
+            let x = [0; 25].map(|_| random.f64());
+            let y = x.iter().sum::<f64>() + random.f64();
+            x.iter().map(|x| format!("{x},")).collect::<String>() + &format!("{y}\n")
+        };
+        let header: String = (0..25).map(|j| format!("x{j},")).collect();
+        folder.write("t.csv", header + "y\n" + &(0..50).map(&mut row).collect::<String>());
+        let [line, curves] = ["", "--smooth all"].map(|options| {
+            let summary = folder.json(&format!("fit t.csv -t y -o m.json {options}"));
+            number(&summary["held_out"]["targets"][0]["rmse"])
+        });
+        assert!(curves <= 1.02 * line, "{curves} against {line}");
+    }
 }

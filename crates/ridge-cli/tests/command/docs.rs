@@ -52,6 +52,7 @@ fn the_tutorial_runs_and_draws_its_pictures() {
 fn the_reference_page_runs() {
     assert!(run_page("docs/command.md").path("model.json").is_file());
     assert!(run_page("docs/curves.md").path("curves.svg").is_file());
+    assert!(run_page("docs/answers.md").path("explained.csv").is_file());
 }
 
 #[test]

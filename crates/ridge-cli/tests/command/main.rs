@@ -1,5 +1,6 @@
 //! Tests that run the real binary.
 
+mod answers;
 mod curves;
 mod docs;
 mod errors;

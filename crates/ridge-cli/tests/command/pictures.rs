@@ -59,7 +59,7 @@ fn the_report_stands_alone() {
     let folder = Folder::new();
     folder.ok("fit data/sine-log.csv -t y --poly 3 --stats --report r.html");
     let page = folder.read("r.html");
-    assert_eq!(page.matches("<svg").count(), 5);
+    assert_eq!(page.matches("<svg").count(), 6);
     assert!(page.contains("Held out (leave-one-out)") && page.contains("standard error"));
     assert!(
         ["<script", "<link", "src=", "href=", "url("].iter().all(|fetch| !page.contains(fetch))

@@ -14,7 +14,7 @@ mod single;
 mod source;
 mod wide;
 
-pub(crate) use basis::{Basis, Centres, Held, Part, Spline};
+pub(crate) use basis::{Basis, Centres, Held, Part, Ramp, Spline};
 pub use basis::{Expansion, Family, Kernel, Term, polynomial_features, powers};
 pub(crate) use centre::{Centre, SparseCentre};
 pub(crate) use converted::Batch;

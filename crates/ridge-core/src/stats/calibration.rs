@@ -13,7 +13,7 @@ use crate::error::{Error, Result, same_size};
 use crate::fit::{Analysis, class_of};
 use crate::linalg::Mat;
 use crate::linalg::minimise::minimise;
-use crate::linalg::vector::{add_scaled, decay, dot, largest, scale, simd};
+use crate::linalg::vector::{add_scaled, decay, dot, largest, scale, simd, smallest};
 use crate::score::{HeldOut, Reservoir};
 
 /// More rows than this for each parameter add nothing that shows, and fewer would overfit M.
@@ -28,6 +28,8 @@ const MIXING_PRECISION: f64 = 0.2;
 const OFFSET_PRECISION: f64 = 0.2;
 /// Scores aim at ±1. One far beyond comes of a typo, and must not flatten all the others.
 const REACH: f64 = 3.0;
+/// Rows of two classes are pooled in so many even bins of their score. The error is of second order.
+const BINS: usize = 512;
 
 /// Turns the scores of [`Classes`](crate::Classes) into probabilities.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -137,6 +139,19 @@ fn softmax(odds: &mut Mat) -> [Vec<f64>; 2] {
     [tops, sums]
 }
 
+/// The mean score of each bin that has rows, and the sums of their columns of `wanted`.
+fn pooled(scores: &[f64], wanted: &Mat) -> (Mat, Mat) {
+    let (low, high) = (smallest(scores.iter().copied()), -smallest(scores.iter().map(|s| -s)));
+    let (mut bins, steps) = (vec![[0.0; 3]; BINS], BINS as f64 / (high - low));
+    for ((score, no), yes) in scores.iter().zip(wanted.row(0)).zip(wanted.row(1)) {
+        let bin = &mut bins[(((score - low) * steps) as usize).min(BINS - 1)];
+        *bin = [bin[0] + no, bin[1] + yes, bin[2] + (no + yes) * score];
+    }
+    bins.retain(|bin| bin[0] + bin[1] > 0.0);
+    let mean = |_, i: usize| bins[i][2] / (bins[i][0] + bins[i][1]);
+    (Mat::from_fn(1, bins.len(), mean), Mat::from_fn(2, bins.len(), |k, i| bins[i][k]))
+}
+
 /// The rows to fit, as columns. The parameters are a, b and then M, each in units that even out the
 /// curvature.
 struct Sample {
@@ -162,22 +177,28 @@ impl Sample {
         let (mut kept, mut counts) = (Vec::from_iter(all), vec![0.0; classes]);
         kept.iter().for_each(|&(_, class)| counts[class] += 1.0);
         let count = kept.len() as f64;
-        let share = |class: usize| f64::min(1.0, most as f64 / classes as f64 / counts[class]);
-        kept.retain(|&(i, class)| Reservoir::draws(!i, share(class)));
+        let drawn =
+            Vec::from_iter(counts.iter().map(|own| f64::min(1.0, (most / classes) as f64 / own)));
+        let doubts = Vec::from_iter(counts.iter().map(|own| 0.5 / (own + 1.0)));
+        kept.retain(|&(i, class)| Reservoir::draws(!i, drawn[class]));
         if kept.is_empty() {
             return Err(Error::NoScore);
         }
-        let mut weights = Vec::from_iter(kept.iter().map(|&(i, class)| factors[i] / share(class)));
+        let mut weights = Vec::from_iter(kept.iter().map(|&(i, class)| factors[i] / drawn[class]));
         let total: f64 = weights.iter().sum();
         scale(&mut weights, total.recip());
         // Half a row of doubt for each class keeps separable classes from certainty.
-        let wanted = Mat::from_fn(classes, kept.len(), |k, i| {
-            let doubt = 0.5 / (counts[kept[i].1] + 1.0);
+        let mut wanted = Mat::from_fn(classes, kept.len(), |k, i| {
+            let doubt = doubts[kept[i].1];
             weights[i] * if k == kept[i].1 { 1.0 - doubt } else { doubt / (classes - 1) as f64 }
         });
         let shares = Vec::from_iter(wanted.iter_rows().map(|row| row.iter().sum()));
         let mut scores =
             Mat::from_fn(width, kept.len(), |k, i| given[(kept[i].0, k)].clamp(-REACH, REACH));
+        if width == 1 && kept.len() > BINS {
+            (scores, wanted) = pooled(scores.as_slice(), &wanted);
+            weights = wanted.transpose_times(&[1.0; 2]);
+        }
         let centre = scores.times(&weights).iter().sum::<f64>() / width as f64;
         scores.as_mut_slice().iter_mut().for_each(|score| *score -= centre);
         let spread = (dot(&scores.column_squares(), &weights) / width as f64).sqrt().max(1e-9);

@@ -54,7 +54,7 @@ impl Analysis<'_> {
         let penalties = self.of_target(target, |own| Ok(own.problem.penalties().to_vec()))?;
         let mut curves = Vec::new();
         for (basis, span) in expansion.spans() {
-            let Basis::Smooth { input, knots: spline } = basis else { continue };
+            let Basis::Smooth { input, knots: spline, .. } = basis else { continue };
             let feature = expansion.used[input.place];
             let columns = Vec::from_iter([feature].into_iter().chain(span));
             let inverse =
@@ -66,8 +66,8 @@ impl Analysis<'_> {
             let (beta, means) =
                 (pick(self.model.coefficients.row(target), &columns), pick(means, &columns));
             let at = |&x: &f64| {
-                let mut row = [vec![x], vec![0.0; spline.width()]].concat();
-                spline.write_at(x, &mut row[1..]);
+                let mut row = [vec![x], vec![0.0; basis.width()]].concat();
+                spline.write_at(x, &mut row[1..=spline.width()]);
                 add_scaled(&mut row, -1.0, &means);
                 let variance = inverse
                     .as_ref()

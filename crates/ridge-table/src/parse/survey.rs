@@ -82,7 +82,7 @@ impl Survey {
         match (given.or(counts.date_order).or(known), &counts.doubtful_date) {
             (None, Some((line, text))) => {
                 let problem = "can be read two ways, and no date in its column has a day past the \
-                               12th; give --day-first, --month-first or --year-first";
+                               12th; give --day-first or --month-first";
                 Err(Error::cell(*line, &source.names[column], text, problem))
             }
             (order, _) => Ok(order),

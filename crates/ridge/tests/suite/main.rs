@@ -1,6 +1,7 @@
 //! The library against an independent reference: the objective solved directly in extended
 //! precision, a refit for each split, and published figures.
 
+mod answers;
 mod bounded;
 mod classifier;
 mod conjugate_gradients;

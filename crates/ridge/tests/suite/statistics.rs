@@ -301,6 +301,17 @@ fn a_learning_curve_ends_at_the_refits() {
 }
 
 #[test]
+fn a_learning_curve_chooses_again_at_each_size() {
+    // Nearly equal columns whose difference is the signal: the α of all the rows would drown it in a few.
+    let case = Case::random(20_000, 12, 8).map_x(|i, j, x| x[(i, 0)] + 0.01 * x[(i, j)]);
+    let (x, mut random) = (case.x.clone(), case.generator(9));
+    let case = case.map_y(|i, _| 100.0 * (x[(i, 1)] - x[(i, 2)]) + random.normal());
+    let curve = Ridge::auto().learning_curve(&case.data(), 4, 0).unwrap();
+    let mut pairs = curve.ridge.test.iter().zip(&curve.least_squares.test);
+    assert!(pairs.all(|(ridge, plain)| *ridge < 1.03 * plain), "{curve:?}");
+}
+
+#[test]
 fn ridge_learns_sooner_than_least_squares() {
     let case = Case::random(400, 12, 7).with_noise(3.0);
     let curve = Ridge::auto().learning_curve(&case.data(), 6, 0).unwrap();

@@ -221,12 +221,23 @@ fn a_typo_bends_no_curve_and_reaches_no_further_than_the_margin() {
     let [clean_fit, spoilt_fit] = [&clean, &spoilt]
         .map(|case| Ridge::auto().fit_terms(&case.data(), &Terms::new().smooth([0])).unwrap());
     let (middle, _) = mean_and_scale(&clean, &clean.x.column(0));
-    let new = Vec::from_iter((-20..=20).map(|k| middle + f64::from(k) / 10.0));
+    let new = Vec::from_iter((-30..=30).map(|k| middle + f64::from(k) / 10.0));
     let [a, b] = [&clean_fit, &spoilt_fit].map(|model| model.predict(&new).unwrap().into_vec());
     assert!(a.iter().zip(&b).all(|(a, b)| (a - b).abs() < 0.05));
     let far = spoilt_fit.predict(&[20.0, 589.0, 1e9]).unwrap().into_vec();
-    assert!(far[0].abs() < 50.0 && far == [far[0]; 3], "{far:?}");
+    assert!(far.iter().all(|fit| fit.abs() < 50.0) && far[1] == far[2], "{far:?}");
     assert!(spoilt_fit.predict(&[f64::NAN]).is_err());
+}
+
+#[test]
+fn a_curve_follows_a_long_tail_to_its_end() {
+    let mut random = Random::new(8);
+    let x = Vec::from_iter((0..3000).map(|_| (1.5 * random.normal()).exp()));
+    let y = Vec::from_iter(x.iter().map(|x| 2.0 * x + 0.1 * random.normal()));
+    let model = Ridge::auto().fit_terms(&Data::new(&x, &y).unwrap(), &Terms::new().smooth([0]));
+    let most = x.iter().copied().fold(0.0, f64::max);
+    let found = model.unwrap().predict(&[most, 1.05 * most]).unwrap().into_vec();
+    Checks::default().each(&found, &[2.0 * most, 2.1 * most], 0.01, "the tail");
 }
 
 #[test]

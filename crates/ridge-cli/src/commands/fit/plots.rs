@@ -10,6 +10,7 @@ use crate::failure::Usage;
 use crate::plot::{Chart, charts, checks};
 
 const LEARNING_POINTS: usize = 10;
+const PATH_REACH: f64 = 1e4;
 
 /// The charts of one kind: none if it does not apply to this fit.
 pub fn of_kind(
@@ -33,7 +34,11 @@ pub fn of_kind(
         PlotKind::Fit => charts::fit(job, analysis)?,
         PlotKind::Path if options.has_terms() => Vec::new(),
         PlotKind::Path => {
-            let grid = selection.map_or(Grid::auto(), |s| Grid::alphas(s.alphas.iter().copied()));
+            // Far below the choice, columns that nearly repeat each other would swamp the scale.
+            let least = model.alphas.iter().copied().fold(f64::INFINITY, f64::min) / PATH_REACH;
+            let is_shown = |&alpha: &f64| alpha >= least || options.grid != Grid::auto();
+            let grid = selection
+                .map_or(Grid::auto(), |s| Grid::alphas(s.alphas.iter().copied().filter(is_shown)));
             let path = Path::along(&grid, job, analysis)?;
             charts::path(job, &path, &analysis.feature_scales(), Some(model))
         }

@@ -42,6 +42,14 @@ pub(crate) struct Held {
     pub scale: f64,
 }
 
+/// A column that rises from a smooth's limit to the nearest training value beyond it. It takes up
+/// the error of such rows, which may be typos and would bend the end of the curve.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Ramp {
+    pub from: f64,
+    pub to: f64,
+}
+
 /// One side of a product: some features, and then the bends of the first if it is smooth.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Part {
@@ -52,9 +60,19 @@ pub(crate) struct Part {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub(crate) enum Basis {
-    Smooth { input: Held, knots: Spline },
-    Interaction { parts: [Part; 2] },
-    Kernel { inputs: Vec<Held>, centres: Centres },
+    Smooth {
+        input: Held,
+        knots: Spline,
+        #[serde(default)]
+        ramps: Vec<Ramp>,
+    },
+    Interaction {
+        parts: [Part; 2],
+    },
+    Kernel {
+        inputs: Vec<Held>,
+        centres: Centres,
+    },
 }
 
 impl Held {
@@ -73,6 +91,15 @@ impl Held {
     }
 }
 
+impl Ramp {
+    /// So far above the bends that their penalty leaves it nearly free.
+    const HEIGHT: f64 = 300.0;
+
+    fn at(&self, x: f64) -> f64 {
+        Self::HEIGHT * ((x - self.from) / (self.to - self.from)).clamp(0.0, 1.0)
+    }
+}
+
 impl Part {
     fn width(&self) -> usize {
         self.inputs.len() + self.spline.as_ref().map_or(0, Spline::width)
@@ -83,7 +110,12 @@ impl Part {
         out.extend(self.inputs.iter().map(|input| input.at(row)));
         out.resize(self.width(), 0.0);
         if let Some(spline) = &self.spline {
-            spline.write_at(self.inputs[0].limited(row), &mut out[self.inputs.len()..]);
+            // Few rows settle a product's bends in a corner, so they stay level past the knots.
+            let ends = (spline.knots[0], spline.knots[spline.knots.len() - 1]);
+            spline.write_at(
+                row[self.inputs[0].place].clamp(ends.0, ends.1),
+                &mut out[self.inputs.len()..],
+            );
         }
     }
 }
@@ -91,7 +123,7 @@ impl Part {
 impl Basis {
     pub fn width(&self) -> usize {
         match self {
-            Basis::Smooth { knots, .. } => knots.width(),
+            Basis::Smooth { knots, ramps, .. } => knots.width() + ramps.len(),
             Basis::Interaction { parts: [a, b] } => a.width() * b.width(),
             Basis::Kernel { centres, .. } => centres.len(),
         }
@@ -166,11 +198,15 @@ impl Expansion {
             let pairs =
                 rows.iter_rows().zip(out.chunks_mut(width).map(|out| &mut out[own.clone()]));
             match basis {
-                Basis::Smooth { input, knots } => simd(
+                Basis::Smooth { input, knots, ramps } => simd(
                     #[inline(always)]
                     || {
                         for (row, out) in pairs {
-                            knots.write_at(input.limited(row), out);
+                            let (bends, far) = out.split_at_mut(knots.width());
+                            knots.write_at(input.limited(row), bends);
+                            far.iter_mut()
+                                .zip(ramps)
+                                .for_each(|(out, ramp)| *out = ramp.at(row[input.place]));
                         }
                     },
                 ),

@@ -76,9 +76,9 @@ pub(super) fn expansion(
                 ));
             }
             _ => {
-                let (input, knots) = column.smooth(extremes)?;
+                let (input, knots, ramps) = column.smooth(extremes)?;
                 splines[place(j)] = Some(knots.clone());
-                bases.push(Basis::Smooth { input, knots });
+                bases.push(Basis::Smooth { input, knots, ramps });
             }
         }
     }

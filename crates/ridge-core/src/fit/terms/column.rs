@@ -1,6 +1,6 @@
 //! What the training rows show of one feature: its scale, its knots, and how far to follow it.
 
-use crate::design::{Held, Sample, Source, Spline};
+use crate::design::{Held, Ramp, Sample, Source, Spline};
 use crate::error::{Error, Result};
 use crate::linalg::vector::{dot, usual_range};
 
@@ -36,25 +36,28 @@ impl Column {
         Column { values, held }
     }
 
-    /// The input of a curve, which follows the tails but not typos, and its spline. There must be
-    /// three values or more.
-    pub fn smooth(&self, extremes: &[f64]) -> Result<(Held, Spline)> {
+    /// The input of a curve, which follows the tails but not typos, its spline and its ramps. There
+    /// must be three values or more.
+    pub fn smooth(&self, extremes: &[f64]) -> Result<(Held, Spline, Vec<Ramp>)> {
         let mut values = [&self.values, extremes].concat();
         values.sort_by(f64::total_cmp);
         values.dedup();
         let mirrored = Vec::from_iter(values.iter().rev().map(|x| -x));
         let [bulk_low, bulk_high] = self.held.limits;
-        let ([low, least], [high, most]) =
+        let ([low, least, below], [high, most, above]) =
             (tail(&mirrored, -bulk_low).map(|x| -x), tail(&values, bulk_high));
         let inner = self.values.iter().copied().filter(|&x| low < x && x < high);
         let values = Vec::from_iter([low].into_iter().chain(inner).chain([high]));
-        Ok((Held { limits: [least, most], ..self.held.clone() }, spline(&values)?))
+        let ramps = [Ramp { from: least, to: below }, Ramp { from: most, to: above }];
+        let ramps = ramps.into_iter().filter(|ramp| ramp.to.is_finite()).collect();
+        Ok((Held { limits: [least, most], ..self.held.clone() }, spline(&values)?, ramps))
     }
 }
 
-/// The last of the rising `values` that is no typo, and how far to follow new ones. Past the `bulk`,
-/// a typo is a value beyond the reach of those before it. The wider they lie apart, the longer that is.
-fn tail(values: &[f64], bulk: f64) -> [f64; 2] {
+/// The last of the rising `values` that is no typo, how far to follow new ones, and the first typo
+/// or else infinity. Past the `bulk`, a typo is a value beyond the reach of those before it. The
+/// wider they lie apart, the longer that is.
+fn tail(values: &[f64], bulk: f64) -> [f64; 3] {
     let margin = |last: usize| MARGIN * (values[last] - values[0]);
     let reach = |last: usize| {
         let stretch = values[last] - values[last.saturating_sub(TAIL.1)];
@@ -62,8 +65,8 @@ fn tail(values: &[f64], bulk: f64) -> [f64; 2] {
     };
     let end = values.len() - 1;
     match (1..end).find(|&last| values[last + 1] > reach(last).max(bulk)) {
-        Some(last) => [values[last], values[last] + margin(last)],
-        None => [values[end], reach(end)],
+        Some(last) => [values[last], values[last] + margin(last), values[last + 1]],
+        None => [values[end], reach(end), f64::INFINITY],
     }
 }
 

@@ -7,13 +7,14 @@
 //! ```
 //!
 //! A prior holds the logarithms of the scales together, which keeps few rows from being overfitted.
+//! Weights are ignored: the evidence would take a heavy row to be precise, and fit its noise.
 
 use crate::data::Data;
 use crate::design::{Centres, Expansion, Family, Held, Sample, Source};
 use crate::error::Result;
 use crate::fit::{Rule, Settings};
 use crate::linalg::triangular::Factor;
-use crate::linalg::vector::{add_scaled, dot, scale, times};
+use crate::linalg::vector::{add_scaled, dot, scale};
 use crate::linalg::{Context, Mat};
 use crate::objective::Form;
 
@@ -40,9 +41,7 @@ pub(super) fn learn(
     }
     let x = Held::all(&runs.concat(), &sample.x);
     let owners = Vec::from_iter(runs.iter().enumerate().flat_map(|(k, run)| vec![k; run.len()]));
-    let mean = sample.weights.iter().sum::<f64>() / sample.rows.len() as f64;
-    let roots = Vec::from_iter(sample.weights.iter().map(|weight| (weight / mean).sqrt()));
-    let targets = left_over(settings, others, &sample, &x, &roots)?;
+    let targets = left_over(settings, others, &sample, &x)?;
     if targets.rows() == 0 {
         return Ok(None);
     }
@@ -57,7 +56,7 @@ pub(super) fn learn(
         let mut scaled = x.clone();
         scaled.scale_columns(&Vec::from_iter(owners.iter().map(|&k| f64::exp(logs[k]))));
         let Some((mut value, slopes, slope)) =
-            deviance(context, &scaled, &roots, &targets, logs[count].exp())?
+            deviance(context, &scaled, &targets, logs[count].exp())?
         else {
             break;
         };
@@ -90,14 +89,8 @@ pub(super) fn learn(
     Ok(Some(best.1[..count].iter().map(|log| log.exp()).collect()))
 }
 
-/// √w times what the other terms leave of the first targets that vary, a row for each.
-fn left_over(
-    settings: &Settings,
-    others: &Expansion,
-    sample: &Sample,
-    x: &Mat,
-    roots: &[f64],
-) -> Result<Mat> {
+/// What the other terms leave of the first targets that vary, a row for each.
+fn left_over(settings: &Settings, others: &Expansion, sample: &Sample, x: &Mat) -> Result<Mat> {
     let mut added = Mat::zeros(x.rows(), others.columns() - others.features);
     if added.cols() > 0 {
         others.fill(None, &sample.x, added.as_mut_slice());
@@ -109,14 +102,13 @@ fn left_over(
     let (form, choice, solver) =
         (Form::default(), Default::default(), std::sync::Arc::new(crate::solve::Auto));
     let additive = Settings { form, groups, choice, solver, rule: Rule::Auto, ..settings.clone() };
-    let source = Source::new(Data::new(&columns, &y)?.weighted(&sample.weights)?)?;
+    let source = Source::new(Data::new(&columns, &y)?)?;
     let fits = additive.analyze(source, true)?.into_model().predict(&columns)?;
     let left = |target: usize| {
         let mut left = y.column(target);
         add_scaled(&mut left, -TAKEN, &fits.column(target));
-        let (mut left, size) = (times(&left, roots), dot(&left, &left));
-        let mean = dot(&left, roots) / dot(roots, roots);
-        add_scaled(&mut left, -mean, roots);
+        let (size, mean) = (dot(&left, &left), left.iter().sum::<f64>() / left.len() as f64);
+        left.iter_mut().for_each(|left| *left -= mean);
         (dot(&left, &left) > 1e-24 * size).then_some(left)
     };
     Ok(Mat::from_rows(x.rows(), (0..y.cols()).filter_map(left)))
@@ -127,7 +119,6 @@ fn left_over(
 fn deviance(
     context: &Context,
     x: &Mat,
-    roots: &[f64],
     targets: &Mat,
     alpha: f64,
 ) -> Result<Option<(f64, Vec<f64>, f64)>> {
@@ -141,7 +132,6 @@ fn deviance(
     };
     let mut features = kernel.clone();
     whitener.whiten(context, &mut features);
-    (0..n).for_each(|i| scale(features.row_mut(i), roots[i]));
     let Some(factor) = Factor::cholesky(context, &context.gram(features.view()), &vec![alpha; m])
     else {
         return Ok(None);
@@ -157,7 +147,7 @@ fn deviance(
     );
     whitener.unwhiten(context, &mut duals);
 
-    // The derivatives by the kernel's entries: 2√W(ΦM⁻¹L⁻¹ − rwᵀn/c) for the rows', and
+    // The derivatives by the kernel's entries: 2(ΦM⁻¹L⁻¹ − rwᵀn/c) for the rows', and
     // L⁻ᵀ(αM⁻¹ − I)L⁻¹ + αwwᵀn/c for the centres' own, where w = L⁻ᵀβ.
     let mut among = Mat::from_fn(m, m, |k, l| alpha * inverse[(k, l)] - f64::from(k == l));
     let mut slope = (0..m).map(|k| among[(k, k)]).sum::<f64>();
@@ -176,7 +166,7 @@ fn deviance(
         (0..n).for_each(|i| add_scaled(changes.row_mut(i), -share * residual[i] / cost, dual));
         (0..m).for_each(|k| add_scaled(among.row_mut(k), share * alpha * dual[k] / cost, dual));
     }
-    (0..n).for_each(|i| scale(changes.row_mut(i), 2.0 * roots[i]));
+    scale(changes.as_mut_slice(), 2.0);
     add_scaled(changes.as_mut_slice(), 1.0, among.as_slice());
     changes
         .as_mut_slice()
