@@ -19,7 +19,10 @@ from ridge_rs import RidgeClassifier, RidgeClassifierCV
 @pytest.mark.parametrize("kind", [RidgeClassifier, RidgeClassifierCV])
 def test_check_estimator(kind):
     assert not hasattr(kind(), "predict_proba")
-    check_estimator(kind(probability=True), on_skip=None)
+    reason = "A row of weight 2 is held out whole, and two copies of it are not."
+    checks = [f"check_sample_weight_equivalence_on_{own}_data" for own in ("dense", "sparse")]
+    excused = dict.fromkeys(checks, reason)
+    check_estimator(kind(probability=True), on_skip=None, expected_failed_checks=excused)
 
 
 def test_log_loss_is_near_logistic_regressions():

@@ -56,7 +56,7 @@ class Training:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        # Release 0.1.0 had no odds, and its intervals lack their last field: an empty list of bands.
+        # Release 0.1.0 had no odds, and its intervals lack their last field: no bands.
         if "odds" not in state:
             self.odds, self.calibration = None, self.calibration and self.calibration + b"\0"
             if self._statistics and self._statistics["intervals"]:
