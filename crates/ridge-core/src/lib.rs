@@ -43,7 +43,8 @@ pub use data::*;
 pub use design::{Expansion, Family, Kernel, Term, polynomial_features, powers};
 pub use error::{Array, Error, Result};
 pub use fit::*;
-pub use linalg::vector::fences;
+#[doc(hidden)]
+pub use linalg::vector::{fences, usual_range};
 pub use linalg::{Backend, Mat, MatMut, MatRef, Progress, Step, Write, gram_by_blocks};
 pub use objective::{Intercept, PenaltyMatrix};
 pub use score::{HeldOut, Losses, Reservoir, Roc, Score};

@@ -29,8 +29,8 @@ fn fit(pair: [&Mat; 2], weights: &[f64], by_label: bool) -> ridge::Result<Vec<u8
 
 /// From the held-out scores of a fit.
 pub fn of_fit(analysis: &Analysis<'_>, by_label: bool) -> ridge::Result<Vec<u8>> {
-    let sample =
-        analysis.held_out_into(Reservoir::for_classes(analysis.model().intercepts.len()))?;
+    let sample = Reservoir::for_classes(analysis.model().intercepts.len())
+        .filled(|add| analysis.held_out_scores(add))?;
     let HeldOut { observed, predicted, weights, .. } = sample.finish().ok_or(Error::NoScore)?;
     fit([&observed, &predicted], &weights, by_label)
 }

@@ -93,7 +93,7 @@ fn classes(page: &mut Document, figures: &Classification) {
     let rows = names.zip(confusion).map(|(name, counts)| {
         [name.into()].into_iter().chain(counts.iter().map(usize::to_string)).collect()
     });
-    page.table(["true \\ predicted".into()].into_iter().chain(classes.iter().cloned()), rows);
+    page.table(["rows: true \\ predicted".into()].into_iter().chain(classes.iter().cloned()), rows);
 }
 
 fn line<T>(miss: &Miss<T>) -> String {

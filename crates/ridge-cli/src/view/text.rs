@@ -49,7 +49,8 @@ pub fn signed(value: f64) -> String {
 
 /// A share as a percentage.
 pub fn percent(share: f64) -> String {
-    format!("{:.1}%", 100.0 * share)
+    // Adding 0 takes the sign from −0.
+    format!("{:.1}%", (1000.0 * share).round() / 10.0 + 0.0)
 }
 
 /// "1 row", "2 rows".

@@ -109,14 +109,15 @@ fn a_typo_spoils_no_headline_and_hides_no_other() {
         writeln!(table, "{},{price}", if i == 98 { 58.9 } else { width }).unwrap();
     }
     folder.write("stones.csv", table);
-    let summary = folder.ok("fit stones.csv -t price --log-target -o m.json");
+    let (summary, notices) = folder.run(0, "fit stones.csv -t price --log-target -o m.json");
+    assert!(notices.contains("on line 100, \"width\" is 58.9, where 4 to 8 is usual"), "{notices}");
     assert!(summary.contains("On line 100, \"width\" is 58.9, where"), "{summary}");
     let scores = &folder.json("show m.json")["held_out"]["targets"][0];
     assert!(number(&scores["log_scale"]["typical_error"]) < 0.15);
-    folder.write("new.csv", "width\n8.1\n31.8\n");
+    folder.write("new.csv", "width\n8.1\n9.5\n");
     let (_, notices) = folder.run(0, "predict m.json new.csv");
     assert!(
-        notices.contains("line 3, \"width\" is 31.8") && !notices.contains("line 2"),
+        notices.contains("line 3, \"width\" is 9.5") && !notices.contains("line 2"),
         "{notices}"
     );
 }

@@ -207,7 +207,10 @@ fn a_classifier_ranks_rows_as_refits_do() {
     let fit = folder.json("fit c.csv -t y --alpha 4 -o m.json");
     assert_eq!(fit["targets"][0]["name"], "y=yes");
     let said: f64 = (0..2).map(|k| number(&fit["held_out"]["confusion"][k][1])).sum();
-    let (refits, mut confusion) = (reference::leave_one_out(&signed, 4.0), [[0; 2]; 2]);
+    let (mut refits, mut confusion) = (reference::leave_one_out(&signed, 4.0), [[0; 2]; 2]);
+    // Each refit is given the mean of all the rows.
+    let level = mean(signed.iter().map(|row| row[3]));
+    refits.iter_mut().zip(&signed).for_each(|(fit, row)| *fit += (row[3] - level) / 39.0);
     for (row, own) in signed.iter().zip(&refits) {
         let above = refits.iter().filter(|&other| other > own).count();
         confusion[usize::from(row[3] > 0.0)][usize::from((above as f64) < said)] += 1;

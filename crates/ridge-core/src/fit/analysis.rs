@@ -11,7 +11,7 @@ use crate::error::{Error, Result, non_negative};
 use crate::factor::Spectrum;
 use crate::linalg::vector::smallest;
 use crate::plan::Purpose;
-use crate::score::{HeldOut, Losses, Request, Reservoir, Score, Watch};
+use crate::score::{HeldOut, Losses, Request, Score, Watch};
 use crate::select::{self, Folds, Grid, Validation};
 use crate::solve::{Problem, Solver};
 use crate::summary::Summary;
@@ -205,16 +205,6 @@ impl<'a> Analysis<'a> {
             }
             (None, None) => select::leave_one_out(problem, request).map(drop),
         }
-    }
-
-    /// Pours the rows of [`Analysis::held_out`] into `reservoir`.
-    pub fn held_out_into(&self, reservoir: Reservoir) -> Result<Reservoir> {
-        let reservoir = Mutex::new(reservoir);
-        self.held_out(|some| {
-            let mut all = reservoir.lock().expect("no thread panics while it holds the lock");
-            all.add(&some.rows, [&some.observed, &some.predicted], &some.weights);
-        })?;
-        Ok(reservoir.into_inner().expect("no thread panicked while it held the lock"))
     }
 
     /// Whether α was chosen or learned, and not given.

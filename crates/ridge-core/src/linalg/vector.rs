@@ -136,8 +136,8 @@ pub fn fences(sorted: &[f64]) -> [f64; 2] {
     [low - reach, high + reach]
 }
 
-/// The least and the greatest of `sorted` values that are within their [`fences`].
-pub(crate) fn usual_range(sorted: &[f64]) -> [f64; 2] {
+/// The least and the greatest of `sorted` values that are within their `fences`.
+pub fn usual_range(sorted: &[f64]) -> [f64; 2] {
     let [low, high] = fences(sorted);
     [sorted.partition_point(|&x| x < low), sorted.partition_point(|&x| x <= high) - 1]
         .map(|at| sorted[at])

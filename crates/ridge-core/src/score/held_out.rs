@@ -21,6 +21,8 @@ pub struct HeldOut {
     pub observed: Mat,
     /// The predictions, a column for each target.
     pub predicted: Mat,
+    /// The means of the targets in the fit, where those are known.
+    pub(crate) means: Vec<f64>,
 }
 
 /// Someone who wants the predictions themselves.
@@ -169,6 +171,7 @@ impl<'a> Scorer<'a> {
                 weights,
                 observed,
                 predicted,
+                means: self.losses.origins.clone(),
             });
         }
     }

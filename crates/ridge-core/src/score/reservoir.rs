@@ -1,6 +1,9 @@
 //! A sample of predicted rows, in bounded memory. The order in which they come does not show.
 
+use std::sync::Mutex;
+
 use super::HeldOut;
+use crate::error::Result;
 use crate::linalg::Mat;
 use crate::linalg::vector::pick;
 
@@ -39,6 +42,7 @@ impl Reservoir {
             weights: Vec::new(),
             observed: Mat::zeros(0, observed.cols()),
             predicted: Mat::zeros(0, predicted.cols()),
+            means: Vec::new(),
         });
         for i in (0..rows.len()).filter(|&i| Reservoir::draws(rows[i], self.share)) {
             kept.rows.push(rows[i]);
@@ -51,6 +55,19 @@ impl Reservoir {
             let stays = |&i: &usize| Reservoir::draws(kept.rows[i], self.share);
             *kept = kept.pick(&Vec::from_iter((0..kept.rows.len()).filter(stays)));
         }
+    }
+
+    /// Adds all the rows that `pass` shows to its argument, from any thread.
+    pub fn filled(
+        self,
+        pass: impl FnOnce(&(dyn Fn(&HeldOut) + Sync)) -> Result<()>,
+    ) -> Result<Self> {
+        let all = Mutex::new(self);
+        pass(&|some| {
+            let mut all = all.lock().expect("no thread panics while it holds the lock");
+            all.add(&some.rows, [&some.observed, &some.predicted], &some.weights);
+        })?;
+        Ok(all.into_inner().expect("no thread panicked while it held the lock"))
     }
 
     /// Whether every row was kept.
@@ -80,6 +97,7 @@ impl HeldOut {
             weights: pick(&self.weights, places),
             observed: self.observed.pick_rows(places),
             predicted: self.predicted.pick_rows(places),
+            means: self.means.clone(),
         }
     }
 }

@@ -13,10 +13,10 @@ use crate::score::Reservoir;
 const KEPT: usize = 2001;
 /// And those for a band.
 const BAND_KEPT: usize = 65;
-const BAND_ROWS: usize = 100;
+const BAND_ROWS: usize = 50;
 const MAX_BANDS: usize = 40;
-/// The least width of a band, as a share of the residuals' interquartile range.
-const BAND_WIDTH: f64 = 0.3;
+/// The least width of a band, in interquartile ranges of the residuals over its rows.
+const BAND_WIDTH: f64 = 30.0;
 
 /// The distribution of each target's held-out residuals, and how it changes with the prediction.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,11 +37,14 @@ struct Band {
     residuals: Vec<f64>,
 }
 
+/// What to add to a prediction for the lower end, and for the upper.
+type Offsets = (f64, f64);
+
 /// The intervals of one target at one level.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Interval {
     /// Rising predictions, each with what to add for the two ends.
-    knots: Vec<(f64, (f64, f64))>,
+    knots: Vec<(f64, Offsets)>,
 }
 
 impl Interval {
@@ -53,10 +56,10 @@ impl Interval {
     /// What to add to this prediction for the two ends.
     pub fn offsets(&self, prediction: f64) -> (f64, f64) {
         let next = self.knots.partition_point(|knot| knot.0 < prediction);
-        let (a, b) =
-            (self.knots[next.saturating_sub(1)], self.knots[next.min(self.knots.len() - 1)]);
-        let share = if b.0 > a.0 { (prediction - a.0) / (b.0 - a.0) } else { 0.0 };
-        [(a.1.0, b.1.0), (a.1.1, b.1.1)].map(|(a, b)| a + share * (b - a)).into()
+        let (from, before) = self.knots[next.saturating_sub(1)];
+        let (to, after) = self.knots[next.min(self.knots.len() - 1)];
+        let share = if to > from { (prediction - from) / (to - from) } else { 0.0 };
+        [(before.0, after.0), (before.1, after.1)].map(|(a, b)| a + share * (b - a)).into()
     }
 }
 
@@ -77,7 +80,7 @@ fn sorted<'de, D: serde::Deserializer<'de>>(stored: D) -> std::result::Result<Ve
 
 impl Intervals {
     /// From rows that were not fitted, a column for each target. The width follows the prediction,
-    /// given 200 rows or more.
+    /// given 100 rows or more.
     pub fn from_predictions(observed: &Mat, predicted: &Mat) -> Result<Intervals> {
         same_size("predictions, one for each row", observed.rows(), predicted.rows())?;
         same_size("predictions, one for each target", observed.cols(), predicted.cols())?;
@@ -174,8 +177,8 @@ fn bands(mut pairs: Vec<(f64, f64)>, all: &Quantiles) -> Vec<Band> {
     }
     // Among rows with the same features, leave-one-out predicts less wherever y is more. Blurring
     // the predictions keeps that from sorting them by their residuals.
-    let width =
-        BAND_WIDTH * (interpolate(&all.residuals, 0.75) - interpolate(&all.residuals, 0.25));
+    let width = BAND_WIDTH / size as f64
+        * (interpolate(&all.residuals, 0.75) - interpolate(&all.residuals, 0.25));
     let mut random = fastrand::Rng::with_seed(0);
     pairs.iter_mut().for_each(|pair| pair.0 += width * (random.f64() - 0.5));
     pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
@@ -206,7 +209,7 @@ impl Analysis<'_> {
     /// Prediction intervals from the residuals of [`Analysis::held_out`].
     pub fn intervals(&self) -> Result<Intervals> {
         let targets = self.problem.shape().targets;
-        match self.held_out_into(Reservoir::for_numbers(targets))?.finish() {
+        match Reservoir::for_numbers(targets).filled(|add| self.held_out(add))?.finish() {
             Some(rows) => Intervals::from_predictions(&rows.observed, &rows.predicted),
             None => Ok(Intervals::from_residuals(vec![Vec::new(); targets])),
         }

@@ -36,7 +36,8 @@ impl HeldOut {
         // Classes can be scored only once they are calibrated, which takes a first pass.
         let (mut sample, mut is_whole) = (None, false);
         if job.classes.is_some() {
-            let reservoir = analysis.held_out_into(Reservoir::for_classes(targets))?;
+            let reservoir =
+                Reservoir::for_classes(targets).filled(|add| analysis.held_out_scores(add))?;
             is_whole = reservoir.is_whole();
             let Some(mut rows) = reservoir.finish() else { return Ok(None) };
             rows.weights = job.own_weights(&rows);
@@ -113,7 +114,7 @@ impl Job<'_> {
         reservoir: Option<Reservoir>,
     ) -> Result<Option<ridge::HeldOut>> {
         let state = Mutex::new((tally, reservoir, Ok(())));
-        analysis.held_out(|some| {
+        let visit = |some: &ridge::HeldOut| {
             let weights = self.own_weights(some);
             let (tally, reservoir, outcome) =
                 &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
@@ -121,7 +122,12 @@ impl Job<'_> {
             if let Some(reservoir) = reservoir {
                 reservoir.add(&some.rows, [&some.observed, &some.predicted], &weights);
             }
-        })?;
+        };
+        if self.classes.is_some() {
+            analysis.held_out_scores(visit)
+        } else {
+            analysis.held_out(visit)
+        }?;
         let (_, reservoir, outcome) = state.into_inner().unwrap_or_else(PoisonError::into_inner);
         outcome?;
         Ok(reservoir.and_then(Reservoir::finish))

@@ -251,6 +251,10 @@ impl<'a> Job<'a> {
             &analysis,
             held_out.as_ref().map(|held_out| held_out.scores.clone()),
         )?;
+        let calibration = held_out.as_ref().and_then(|own| own.decision.calibration.as_ref());
+        if calibration.is_some_and(ridge::Calibration::is_constant) {
+            notices.push("the held-out scores show no signal, so every row gets the classes' shares as its probabilities".into());
+        }
         notices.extend(exact::notice(&summary).filter(|_| !self.options.has_terms()));
         Ok(Fit { job: self, analysis, held_out, summary, notices })
     }

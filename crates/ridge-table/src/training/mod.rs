@@ -89,7 +89,25 @@ impl Training {
         };
         let mut unpenalized = encoding.select("--unpenalized", &options.unpenalized, true)?;
         unpenalized.sort_unstable();
-        Ok(Training { files, rows, encoding, unpenalized, notices })
+        let mut table = Training { files, rows, encoding, unpenalized, notices };
+        table.notices.extend(table.suspect()?);
+        Ok(table)
+    }
+
+    /// A notice of the cell that is farthest out, if one could sway the whole fit.
+    fn suspect(&self) -> Result<Option<String>> {
+        let Some((feature, far)) = self.encoding.farthest() else { return Ok(None) };
+        let (mut first, mut found) = (0, None);
+        let search = self.replay(&mut |batch| {
+            let is_it = |&i: &usize| batch.x().get(i, feature) == far.value;
+            found = found.or_else(|| Some(first + (0..batch.rows()).find(is_it)?));
+            first += batch.rows();
+            Ok(())
+        });
+        search.map_err(std::io::Error::other)?;
+        let Some(row) = found else { return Ok(None) };
+        let file = self.file(row).map_or(String::new(), |file| format!(" of {}", file.display()));
+        Ok(Some(format!("on line {}{file}, {far}; check it for a typo", self.line(row)?)))
     }
 
     /// Whether it is an svmlight file of which most cells are zero, as those of words are.

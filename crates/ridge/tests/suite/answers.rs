@@ -1,6 +1,11 @@
 //! Probabilities, AUC and intervals, against the laws that made the data.
 
-use ridge::{Calibration, ClassWeights, Classes, Data, Intervals, Mat, Ridge, Roc};
+use std::sync::Mutex;
+
+use ridge::{
+    Calibration, ClassWeights, Classes, Criterion, Data, Folds, Grid, Intervals, Mat, Penalty,
+    Ridge, Roc,
+};
 
 use crate::support::*;
 
@@ -77,6 +82,39 @@ fn features_without_signal_give_the_classes_shares() {
 }
 
 #[test]
+fn scores_that_are_much_shrunk_keep_their_signal() {
+    let mut random = Random::new(6);
+    let labels = Vec::from_iter((0..1000).map(|i| f64::from(i % 2)));
+    let x = Vec::from_iter(labels.iter().map(|class| 2.0 * class + random.normal()));
+    let data = Data::new(&x, &labels).unwrap();
+    let classes = Classes::new(&data, 2, ClassWeights::Equal).unwrap();
+    let folds = Ridge::select(Criterion::KFold(Folds::shuffled(5, 0))).grid(Grid::alphas([1e8]));
+    // At such an α a score grows with the rows, of which a fold has four fifths.
+    for (ridge, odds) in [(Ridge::new(Penalty::Alpha(1e8)), 2.0), (folds, 2.5)] {
+        let analysis = ridge.analyze(&classes).unwrap();
+        let scores = analysis.model().predict(&[0.0, 1.0, 2.0]).unwrap();
+        let found = analysis.calibration().unwrap().probabilities(&scores).column(1);
+        Checks::default().all(&found, &[-odds, 0.0, odds].map(logistic), 0.05, "probabilities");
+    }
+}
+
+#[test]
+fn a_calibration_cannot_read_the_class_from_the_way_a_row_was_left_out() {
+    let (x, labels) =
+        (Random::new(7).normals(400, 1), Vec::from_iter((0..400).map(|i| f64::from(i % 5))));
+    let data = Data::new(&x, &labels).unwrap();
+    let classes = Classes::new(&data, 5, ClassWeights::Equal).unwrap();
+    let analysis = Ridge::new(Penalty::Alpha(1.0)).analyze(&classes).unwrap();
+    let (calibration, loss) = (analysis.calibration().unwrap(), Mutex::new(0.0));
+    let visited = analysis.held_out_scores(|some| {
+        let found = calibration.probabilities(&some.predicted);
+        let logs = some.rows.iter().zip(found.iter_rows()).map(|(row, p)| p[row % 5].ln());
+        *loss.lock().unwrap() -= logs.sum::<f64>() / 400.0;
+    });
+    assert!(visited.is_ok() && *loss.lock().unwrap() > 5f64.ln() - 0.01);
+}
+
+#[test]
 fn auc_counts_the_pairs_in_order_and_half_the_ties() {
     let mut random = Random::new(4);
     let mut row = |i: usize| {
@@ -116,10 +154,13 @@ fn coverage(law: impl Fn(f64, &mut Random) -> (f64, f64)) -> [f64; 5] {
 #[test]
 fn intervals_hold_their_level_in_every_fifth() {
     type Law = fn(f64, &mut Random) -> (f64, f64);
-    let laws: [(&str, Law); 5] = [
+    let laws: [(&str, Law); 6] = [
         ("a fan", |x, random| (x, 10.0 * x + (0.05 + x) * random.normal())),
         ("skew", |x, random| (x, 10.0 * x + (2.0 - x) * random.normal().exp())),
         ("a missed bend", |x, random| (x, 10.0 * x * x + random.normal())),
+        ("close groups", |x, random| {
+            (x.round(), 0.5 * x.round() + (1.0 + 4.0 * x.round()) * random.normal())
+        }),
         ("no signal", |x, random| (x, random.normal())),
         ("one flag", |x, random| {
             (x.round(), 5.0 * x.round() + (1.0 + 2.0 * x.round()) * random.normal())

@@ -230,14 +230,14 @@ fn a_typo_bends_no_curve_and_reaches_no_further_than_the_margin() {
 }
 
 #[test]
-fn a_curve_follows_a_long_tail_to_its_end() {
+fn a_straight_curve_follows_a_long_tail_and_goes_on() {
     let mut random = Random::new(8);
     let x = Vec::from_iter((0..3000).map(|_| (1.5 * random.normal()).exp()));
     let y = Vec::from_iter(x.iter().map(|x| 2.0 * x + 0.1 * random.normal()));
     let model = Ridge::auto().fit_terms(&Data::new(&x, &y).unwrap(), &Terms::new().smooth([0]));
     let most = x.iter().copied().fold(0.0, f64::max);
-    let found = model.unwrap().predict(&[most, 1.05 * most]).unwrap().into_vec();
-    Checks::default().each(&found, &[2.0 * most, 2.1 * most], 0.01, "the tail");
+    let found = model.unwrap().predict(&[most, 50.0 * most]).unwrap().into_vec();
+    Checks::default().each(&found, &[2.0 * most, 100.0 * most], 0.01, "the tail");
 }
 
 #[test]

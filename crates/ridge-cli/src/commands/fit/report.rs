@@ -106,7 +106,7 @@ fn drawn(fit: &Fit<'_>, kind: PlotKind, console: &Console) -> Option<Figures> {
         false => fit.summary.targets[0].df.is_some() && !encoding.is_coded() && !fit.holds_rows(),
     };
     match (kind != Learning || affords_learning).then(|| plots::of_kind(fit, kind))? {
-        Ok(charts) => Some(Figures { charts, caption: caption(job, kind) }),
+        Ok(charts) => Some(Figures { charts, caption: caption(fit, kind) }),
         Err(error) => {
             let cause = failure::reworded(error, job.table);
             console.notice(format!("the report leaves out a plot: {cause:#}"));
@@ -115,7 +115,7 @@ fn drawn(fit: &Fit<'_>, kind: PlotKind, console: &Console) -> Option<Figures> {
     }
 }
 
-fn caption(job: &Job<'_>, kind: PlotKind) -> String {
+fn caption(Fit { job, held_out, .. }: &Fit<'_>, kind: PlotKind) -> String {
     let caption = match kind {
         Curves => {
             "What a column adds to the fit, with the others held still. The band is two posterior standard deviations."
@@ -136,7 +136,9 @@ fn caption(job: &Job<'_>, kind: PlotKind) -> String {
         Residuals => {
             let is_straight = !job.options.has_terms() && job.encoding().degree() == 1;
             let bend = if is_straight { " A bend suggests --smooth." } else { "" };
-            let fan = if job.encoding().log_target() {
+            let rows = held_out.iter().flat_map(|own| &own.sample);
+            let has_no_log = rows.flat_map(|rows| rows.observed.as_slice()).any(|&y| y <= 0.0);
+            let fan = if job.encoding().log_target() || has_no_log {
                 ""
             } else {
                 " A widening fan suggests --log-target."

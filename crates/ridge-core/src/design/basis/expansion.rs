@@ -9,8 +9,11 @@ use crate::data::{Features, Sparse};
 use crate::design::Batch;
 use crate::error::{Error, Result, same_size};
 use crate::linalg::triangular::Factor;
-use crate::linalg::vector::{add_scaled, simd};
+use crate::linalg::vector::{add_scaled, dot, simd};
 use crate::linalg::{Context, Mat, Threads};
+
+/// A smooth is straight if it is within this share of its line's rise from that line.
+const STRAIGHT: f64 = 0.02;
 
 /// A term of an [`Expansion`], by the features that it is made from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -182,6 +185,30 @@ impl Expansion {
         if is_sound { Ok(()) } else { Err(Error::Damaged { what: "expansion" }) }
     }
 
+    /// Lets each smooth that is all but straight under `coefficients` go on as a line would, at any
+    /// end that no training value lies beyond.
+    pub(crate) fn released(&self, coefficients: &Mat) -> Expansion {
+        let mut released = self.clone();
+        for (basis, (_, span)) in released.terms.iter_mut().zip(self.spans()) {
+            let Basis::Smooth { input, knots: spline, ramps } = basis else { continue };
+            let (knots, mut bends) = (&spline.knots, vec![0.0; spline.width()]);
+            let reach = STRAIGHT * (knots[knots.len() - 1] - knots[0]);
+            let is_straight = knots.iter().all(|&x| {
+                spline.write_at(x, &mut bends);
+                coefficients.iter_rows().all(|beta| {
+                    let bend = dot(&bends, &beta[span.start..][..bends.len()]);
+                    bend.abs() <= reach * beta[self.used[input.place]].abs()
+                })
+            });
+            for (limit, end) in input.limits.iter_mut().zip([f64::MIN, f64::MAX]) {
+                if is_straight && ramps.iter().all(|ramp| ramp.from != *limit) {
+                    *limit = end;
+                }
+            }
+        }
+        released
+    }
+
     pub(crate) fn spans(&self) -> impl Iterator<Item = (&Basis, Range<usize>)> {
         self.terms.iter().scan(self.features, |end, basis| {
             *end += basis.width();
@@ -222,6 +249,9 @@ impl Expansion {
                     if let Some((context, Some(whitener))) = fitting {
                         whitener.whiten(&context.serial(), &mut similar);
                     }
+                    // A column of nothing but these would be too small to square.
+                    let tiny = similar.as_mut_slice().iter_mut();
+                    tiny.for_each(|value| *value = if value.abs() < 1e-60 { 0.0 } else { *value });
                     pairs
                         .zip(similar.iter_rows())
                         .for_each(|((_, out), row)| out.copy_from_slice(row));

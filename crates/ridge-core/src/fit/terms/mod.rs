@@ -183,7 +183,7 @@ impl Expanded<'_> {
                 model.coefficients.row_mut(target)[span.clone()].copy_from_slice(row);
             }
         }
-        TermModel { expansion: (*self.expansion).clone(), model }
+        TermModel { expansion: self.expansion.released(&model.coefficients), model }
     }
 
     /// Predicts the `test` rows by a fit that learns everything from the `training` rows.
@@ -207,6 +207,7 @@ impl Expanded<'_> {
                     panel.data.y.get(rows[i], t)
                 }),
                 predicted: model.predict(&Features::Sparse(x))?,
+                means: Vec::new(),
             });
             Ok(())
         })
