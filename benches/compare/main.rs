@@ -7,8 +7,9 @@ mod table;
 use std::env;
 use std::sync::Arc;
 
+use ridge::solver::Solver;
 use ridge::solver::{Auto, Cg, Cholesky, Eigen, Qr, Svd};
-use ridge::{Criterion, Grid, Penalty, Ridge, Solver};
+use ridge::{Criterion, Grid, Penalty, Ridge};
 
 use problem::{Answer, Problem};
 use table::Table;
@@ -30,11 +31,11 @@ fn solvers() -> Vec<Arc<dyn Solver>> {
 type Task = fn(Ridge, &Problem) -> ridge::Result<Answer>;
 
 const TASKS: [(&str, Task); 3] = [
-    ("fit", |ridge, on| Ok(Answer::of(&ridge.fit(&on.x, &on.y)?))),
+    ("fit", |ridge, on| Ok(Answer::of(&ridge.fit(&on.x, &on.y)?.into_inner()))),
     ("path", |ridge, on| path(ridge, on, 100)),
     ("leave-one-out", |ridge, on| {
         let ridge = ridge.criterion(Criterion::LeaveOneOut).grid(grid(100));
-        Ok(Answer::of(&ridge.fit(&on.x, &on.y)?))
+        Ok(Answer::of(&ridge.fit(&on.x, &on.y)?.into_inner()))
     }),
 ];
 
@@ -91,7 +92,7 @@ fn against_bare_kernels(table: &mut Table, on: &Problem, threads: &[usize]) {
         table.row(on, name, "bare kernels", threads, || {
             Ok(Answer { alpha: ALPHA, intercept: 0.0, coefficients: bare(on, threads) })
         });
-        table.row(on, name, "auto", threads, || Ok(Answer::of(&ridge.fit(&on.x, &on.y)?)));
+        table.row(on, name, "auto", threads, || Ok(Answer::of(&ridge.fit(&on.x, &on.y)?.into_inner())));
     }
 }
 

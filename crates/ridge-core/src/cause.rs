@@ -85,3 +85,18 @@ pub enum Flaw {
     )]
     Indefinite { column: usize },
 }
+
+/// The array that an error points into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Array {
+    /// The features.
+    X,
+    /// The targets.
+    Y,
+}
+
+impl std::fmt::Display for Array {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(if *self == Array::X { "X" } else { "y" })
+    }
+}

@@ -1,26 +1,10 @@
 //! The one error type.
 
-use std::fmt;
-
+pub(crate) use crate::cause::Array;
 use crate::cause::{Flaw, Missing, Obstacle, Setting};
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-/// The array that an [`Error`] points into.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Array {
-    /// The features.
-    X,
-    /// The targets.
-    Y,
-}
-
-impl fmt::Display for Array {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Array::X { "X" } else { "y" })
-    }
-}
 
 /// Why a fit or a prediction was refused. Rows and columns count from 0.
 #[derive(Debug, thiserror::Error)]
@@ -145,6 +129,19 @@ pub enum Error {
     /// A source of rows, or a solver from another crate, failed.
     #[error(transparent)]
     Other(Box<dyn std::error::Error + Send + Sync>),
+}
+
+/// So that `?` works as a [`Rows`](crate::Rows) reads its file.
+impl From<std::io::Error> for Error {
+    fn from(cause: std::io::Error) -> Self {
+        Error::Other(cause.into())
+    }
+}
+
+impl From<std::num::ParseFloatError> for Error {
+    fn from(cause: std::num::ParseFloatError) -> Self {
+        Error::Other(cause.into())
+    }
 }
 
 impl Error {

@@ -1,6 +1,6 @@
 //! Ridge regression, independent of any linear-algebra library.
 //!
-//! Programs depend on the `ridge` crate, which re-exports all of this with a backend chosen.
+//! Programs depend on the `ridge` crate, which re-exports this with a backend chosen.
 //! Depend on this one to write a [`Backend`] or a [`Solver`].
 
 // The layers, each of which uses only those before it. Blank lines keep rustfmt from sorting them.
@@ -41,14 +41,17 @@ pub mod solver {
 
 pub use data::*;
 pub use design::{Expansion, Family, Kernel, Term, polynomial_features, powers};
-pub use error::{Array, Error, Result};
+pub use error::{Error, Result};
 pub use fit::*;
-#[doc(hidden)]
-pub use linalg::vector::{fences, usual_range};
 pub use linalg::{Backend, Mat, MatMut, MatRef, Progress, Step, Write, gram_by_blocks};
 pub use objective::{Intercept, PenaltyMatrix};
-pub use score::{HeldOut, Losses, Reservoir, Roc, Score};
+pub use score::{HeldOut, Losses, Reservoir, Roc, Score, Scores};
 pub use select::{Criterion, Folds, Grid, GroupPenalties, Penalty, Selection, Split};
 pub use solve::Solver;
 pub use stats::*;
 pub use summary::Accumulator;
+#[doc(hidden)]
+pub use {
+    linalg::vector::{fences, usual_range},
+    score::r2,
+};

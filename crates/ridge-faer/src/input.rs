@@ -3,13 +3,20 @@
 use faer::sparse::{
     SparseColMat, SparseColMatMut, SparseColMatRef, SparseRowMat, SparseRowMatMut, SparseRowMatRef,
 };
-use faer::{Col, ColMut, ColRef, Index, Mat, MatMut, MatRef};
-use ridge_core::{Dense, Features, Input, Library, Real, Result, Sparse, SparseIndex};
+use faer::{Col, ColMut, ColRef, Index, Mat, MatMut, MatRef, Row, RowRef};
+use ridge_core::{
+    Dense, Features, Input, Labels, Library, Many, One, Real, Result, Sparse, SparseIndex, Target,
+};
 
 use crate::Faer;
 
 impl Library for Faer {
     type Matrix = Mat<f64>;
+    type Vector = Col<f64>;
+
+    fn vector(values: Vec<f64>) -> Col<f64> {
+        ColRef::from_slice(&values).to_owned()
+    }
 
     fn matrix(values: ridge_core::Mat) -> Mat<f64> {
         MatRef::from_row_major_slice(values.as_slice(), values.rows(), values.cols()).to_owned()
@@ -74,10 +81,31 @@ inputs! {
     [] Col<T>: |x| dense(x.as_mat());
     [] ColRef<'_, T>: |x| dense(x.as_mat());
     [] ColMut<'_, T>: |x| dense(x.as_mat());
+    [] Row<T>: |x| dense(x.as_mat());
+    [] RowRef<'_, T>: |x| dense(x.as_mat());
     [I: Index + SparseIndex] SparseColMat<I, T>: |x| sparse(x, false);
     [I: Index + SparseIndex] SparseColMatRef<'_, I, T>: |x| sparse(x, false);
     [I: Index + SparseIndex] SparseColMatMut<'_, I, T>: |x| sparse(x, false);
     [I: Index + SparseIndex] SparseRowMat<I, T>: |x| sparse(x.transpose(), true);
     [I: Index + SparseIndex] SparseRowMatRef<'_, I, T>: |x| sparse(x.transpose(), true);
     [I: Index + SparseIndex] SparseRowMatMut<'_, I, T>: |x| sparse(x.transpose(), true);
+}
+
+macro_rules! targets {
+    ($count:ty: $($type:ty),*) => {$(
+        impl<T: Real> Target<Faer> for $type {
+            type Count = $count;
+        }
+    )*};
+}
+
+targets!(One: Col<T>, ColRef<'_, T>, ColMut<'_, T>);
+targets!(Many: Mat<T>, MatRef<'_, T>, MatMut<'_, T>);
+
+impl<T> Labels<Faer> for Col<T> {
+    type Label = T;
+
+    fn labels(&self) -> Vec<&T> {
+        self.iter().collect()
+    }
 }

@@ -1,6 +1,8 @@
 //! From a classifier's scores to probabilities and classes.
 
-use ridge::{Calibration, Mat, class_of};
+use ridge::Mat;
+use ridge::input::class_of;
+use ridge::stats::Calibration;
 use ridge_table::Encoding;
 use serde::{Deserialize, Serialize};
 

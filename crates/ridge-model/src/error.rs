@@ -1,7 +1,8 @@
 //! Errors, in terms of columns, lines and options.
 
+use ridge::Error as Cause;
+use ridge::cause::Array;
 use ridge::cause::{Obstacle, Setting};
-use ridge::{Array, Error as Cause};
 use ridge_table::Training;
 
 use crate::file::LoadError;

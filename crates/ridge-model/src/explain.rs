@@ -1,6 +1,9 @@
 //! A prediction as a baseline, plus an effect of each column and term.
 
-use ridge::{Features, Mat, Reservoir, Rows, Term, TermModel};
+use ridge::input::Features;
+use ridge::stats::Term;
+use ridge::{Mat, Rows, TermModel};
+use ridge_core::Reservoir;
 
 use crate::file::ModelFile;
 use crate::fitting::terms;
@@ -60,6 +63,20 @@ impl<'a> Explanation<'a> {
             curved,
             owners,
             centres,
+        }
+    }
+
+    /// For each output in turn, the name of a column for its baseline and then for each effect.
+    pub fn headers(&self) -> Vec<String> {
+        let own = ["baseline".into()]
+            .into_iter()
+            .chain(self.names.iter().map(|name| format!("effect_{name}")));
+        match self.file.outputs() {
+            [_] => own.collect(),
+            all => all
+                .iter()
+                .flat_map(|output| own.clone().map(move |name| format!("{name}_{output}")))
+                .collect(),
         }
     }
 

@@ -1,11 +1,13 @@
 //! The model file: versioned JSON whose numbers round-trip bit for bit.
 
 use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::{BufReader, Read, Write};
 use std::path::Path;
 use std::sync::OnceLock;
 
-use ridge::{Expansion, Features, Intervals, Mat, Model, TermModel};
+use ridge::input::Features;
+use ridge::stats::{Expansion, Intervals};
+use ridge::{Mat, Model, TermModel};
 use ridge_table::{Batch, Encoding};
 use serde::{Deserialize, Serialize};
 
@@ -189,6 +191,13 @@ impl ModelFile {
     /// The contents of the file.
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(&self.contents).expect("every key is a string") + "\n"
+    }
+
+    /// Writes the file. An old one is replaced only once the new one is whole.
+    pub fn save(&self, path: impl AsRef<Path>) -> std::io::Result<()> {
+        let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
+        file.write_all(self.to_json().as_bytes())?;
+        file.commit()
     }
 
     /// The figures of the fit, and the coefficients by name.

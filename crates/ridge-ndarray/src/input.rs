@@ -1,12 +1,17 @@
 //! ndarray's arrays as data.
 
-use ndarray::{Array2, ArrayBase, ArrayRef, ArrayView2, Axis, Data, Ix1, Ix2};
-use ridge_core::{Dense, Features, Input, Library, Mat, Number, Result};
+use ndarray::{Array1, Array2, ArrayBase, ArrayRef, ArrayView2, Axis, Data, Ix1, Ix2};
+use ridge_core::{Dense, Features, Input, Labels, Library, Many, Mat, Number, One, Result, Target};
 
 use crate::Ndarray;
 
 impl Library for Ndarray {
     type Matrix = Array2<f64>;
+    type Vector = Array1<f64>;
+
+    fn vector(values: Vec<f64>) -> Array1<f64> {
+        values.into()
+    }
 
     fn matrix(values: Mat) -> Array2<f64> {
         let shape = (values.rows(), values.cols());
@@ -40,5 +45,28 @@ where
 {
     fn features(&self) -> Result<Features<'_>> {
         ArrayRef::features(self)
+    }
+}
+
+impl<T: Number> Target<Ndarray> for ArrayRef<T, Ix1> {
+    type Count = One;
+}
+
+impl<T: Number> Target<Ndarray> for ArrayRef<T, Ix2> {
+    type Count = Many;
+}
+
+impl<T: Number, S: Data<Elem = T>, D> Target<Ndarray> for ArrayBase<S, D, T>
+where
+    ArrayRef<T, D>: Target<Ndarray>,
+{
+    type Count = <ArrayRef<T, D> as Target<Ndarray>>::Count;
+}
+
+impl<T, S: Data<Elem = T>> Labels<Ndarray> for ArrayBase<S, Ix1, T> {
+    type Label = T;
+
+    fn labels(&self) -> Vec<&T> {
+        self.iter().collect()
     }
 }

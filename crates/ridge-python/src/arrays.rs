@@ -7,7 +7,8 @@ use numpy::{
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use ridge::{Dense, Features, Mat, Number, Real, Sparse, SparseIndex};
+use ridge::input::{Features, Number, Real, SparseIndex};
+use ridge::{Dense, Mat, Sparse};
 
 /// An aligned array of floats or integers, of one or two dimensions, with any strides.
 pub struct Array<'py>(Box<dyn Cells + 'py>);

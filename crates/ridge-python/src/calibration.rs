@@ -3,7 +3,8 @@
 use numpy::PyArray2;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use ridge::{Analysis, Calibration, Error, HeldOut, Intervals, Mat, Reservoir};
+use ridge::stats::{Calibration, Intervals};
+use ridge::{Error, Mat};
 
 use crate::arrays::Array;
 use crate::convert::{array, exception, from_bytes, to_bytes};
@@ -19,20 +20,12 @@ fn column(all: &Mat, k: usize) -> Mat {
 }
 
 /// One calibration of all the scores, or if `by_label` one for each.
-fn fit(pair: [&Mat; 2], weights: &[f64], by_label: bool) -> ridge::Result<Vec<u8>> {
+pub fn fit(pair: [&Mat; 2], weights: &[f64], by_label: bool) -> ridge::Result<Vec<u8>> {
     let own = |k| Calibration::fit(pair.map(|all| column(all, k)).each_ref(), weights);
     to_bytes(&match by_label {
         true => (0..pair[0].cols()).map(own).collect::<ridge::Result<_>>()?,
         false => vec![Calibration::fit(pair, weights)?],
     })
-}
-
-/// From the held-out scores of a fit.
-pub fn of_fit(analysis: &Analysis<'_>, by_label: bool) -> ridge::Result<Vec<u8>> {
-    let sample = Reservoir::for_classes(analysis.model().intercepts.len())
-        .filled(|add| analysis.held_out_scores(add))?;
-    let HeldOut { observed, predicted, weights, .. } = sample.finish().ok_or(Error::NoScore)?;
-    fit([&observed, &predicted], &weights, by_label)
 }
 
 /// From the ±1 targets, the scores and the weights of other rows.

@@ -3,7 +3,7 @@
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
 use pyo3::prelude::*;
-use ridge::cause::Missing;
+use ridge::cause::{Array, Missing};
 use ridge::{Error, Mat};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -17,8 +17,17 @@ pyo3::create_exception!(
 
 const NO_WEIGHT: &str = "Sample weights must contain at least one non-zero number.";
 
-/// The exception that scikit-learn would raise, opening with its words where callers match them.
 pub fn exception(error: Error) -> PyErr {
+    named(error, &[])
+}
+
+/// The exception that scikit-learn would raise, opening with its words where callers match them.
+/// `names` are those of X's columns, if it has any.
+pub fn named(error: Error, names: &[String]) -> PyErr {
+    let name = |array: Array, column: usize| match names.get(column) {
+        Some(name) if array == Array::X => format!("{name:?}"),
+        _ => column.to_string(),
+    };
     PyValueError::new_err(match error {
         Error::Interrupted => return PyKeyboardInterrupt::new_err(()),
         Error::NotConverged { .. } => return NotConvergedError::new_err(error.to_string()),
@@ -28,11 +37,21 @@ pub fn exception(error: Error) -> PyErr {
         },
         Error::NotFinite { array, row, column, value } => {
             let what = if value.is_nan() { "NaN" } else { "infinity or a value too large" };
+            let column = name(array, column);
             format!(
                 "Input {array} contains {what}. The first is at row {row}, column {column}; \
                  replace it or drop the row."
             )
         }
+        Error::OutOfRange { array, column, size } => format!(
+            "The values in column {} of {array} are too {size} to square in f64; rescale it.",
+            name(array, column)
+        ),
+        Error::Tied { first, second } => format!(
+            "The penalty matrix ties column {} to column {}, which is in another penalty group; put both in one.",
+            name(Array::X, first),
+            name(Array::X, second)
+        ),
         Error::Empty { what: Missing::Weight } | Error::Classes { found: 0 } => NO_WEIGHT.into(),
         Error::Classes { found: 1 } => {
             "A classifier needs rows of at least two classes, but y holds only one class.".into()

@@ -3,7 +3,8 @@
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use ridge::{Accumulator, Analysis, ClassWeights, Classes, Dense, Mat, Ridge, Rows};
+use ridge::input::Classes;
+use ridge::{Accumulator, Analysis, ClassWeights, Dense, Mat, Ridge, Rows};
 
 use crate::arrays::{Array, Matrix, View};
 use crate::convert::{array, exception, from_bytes};

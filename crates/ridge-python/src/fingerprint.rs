@@ -2,7 +2,8 @@
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use ridge::{Dense, Features, Rows};
+use ridge::input::Features;
+use ridge::{Dense, Rows};
 
 use crate::convert::exception;
 use crate::data::Data;

@@ -35,7 +35,7 @@ pub fn fit_kernel(
     let (table, kernel) = (data.table()?, Kernel { family: family(form)?, gamma, centres });
     let rows = table.whole(|rows| Ok(rows.rows() as f64)).map_err(exception)?;
     let found = plan.run(py, rows * (table.work(1) + rows * rows), |ridge| {
-        table.whole(|rows| ridge.fit_kernel(rows, kernel))
+        table.whole(|rows| ridge.fit_kernel_rows(rows, kernel))
     })?;
     Ok((Fit::new(py, found.model)?, found.gamma, found.rows))
 }
@@ -57,5 +57,5 @@ pub fn predict_kernel<'py>(
         (copy(&centres)?, Model::new(copy(&coef)?, intercepts).map_err(exception)?);
     let work = x.shape().0 as f64 * (50 * centres.rows() + 2 * centres.as_slice().len()) as f64;
     let fitted = KernelModel { family: family(form)?, gamma, centres, rows: Vec::new(), model };
-    array(py, plan.run(py, work, |ridge| ridge.predict_kernel(&fitted, &x.features()?))?)
+    array(py, plan.run(py, work, |ridge| ridge.predict(&fitted, &x.features()?))?)
 }

@@ -11,6 +11,8 @@ mod kernel;
 mod labels;
 mod plan;
 mod results;
+mod statistics;
+mod table;
 mod threads;
 
 #[pyo3::pymodule]
@@ -31,6 +33,8 @@ mod _native {
     use crate::plan::{Plan, merge_losses};
     #[pymodule_export]
     use crate::results::Fit;
+    #[pymodule_export]
+    use crate::table::{TableModel, fit_table};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals, reason = "Python's name for it")]

@@ -4,17 +4,20 @@ use numpy::{IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1,
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use ridge::input::Split;
 use ridge::solver::{self, Auto, Bounded, Cg};
+use ridge::stats::{Hyperpriors, Losses, Posterior, PrecisionPrior};
 use ridge::{
-    Accumulator, Criterion, Error, Folds, Grid, Hyperpriors, Intercept, Losses, Model, Penalty,
-    PenaltyMatrix, Posterior, PrecisionPrior, Ridge, Rows, Score, Split,
+    Accumulator, Criterion, Error, Folds, Grid, Intercept, Model, Penalty, PenaltyMatrix, Ridge,
+    Rows, Score,
 };
 
 use crate::arrays::{Array, Matrix};
-use crate::convert::{array, exception, from_bytes, to_bytes};
+use crate::convert::{array, exception, from_bytes, named, to_bytes};
 use crate::data::{Data, Origin, Source, accumulator_work, accumulators};
-use crate::results::{Fit, Statistics, held_out_predictions, path_arrays};
-use crate::{calibration, threads};
+use crate::results::{Fit, held_out_predictions, path_arrays};
+use crate::statistics::{Statistics, Wanted};
+use crate::threads;
 
 /// About how many penalties the automatic grid has.
 const AUTO_GRID: usize = 100;
@@ -39,10 +42,16 @@ pub struct Plan {
     alphas: usize,
     jobs: Option<isize>,
     probability: bool,
+    /// Those of the features, if they have any.
+    names: Vec<String>,
 }
 
 pub fn unknown(what: &str, name: &str) -> PyErr {
     PyValueError::new_err(format!("there is no {what} called {name:?}"))
+}
+
+pub fn score_named(name: &str) -> PyResult<Score> {
+    serde_json::from_value(name.into()).map_err(|_| unknown("score", name))
 }
 
 fn with_solver(ridge: Ridge, name: &str, (tolerance, max_iterations): Limits) -> PyResult<Ridge> {
@@ -68,7 +77,7 @@ impl Plan {
         *, backend, jobs, intercept = true, standardize = false, factors = None, solver = "auto",
         iteration = (None, None), alphas = None, criterion = "loo", grid = None, splits = Vec::new(),
         score = "mse", per_target = false, predictions = false, matrix = None, prior = None,
-        bounds = None, groups = None, probability = false,
+        bounds = None, groups = None, probability = false, names = Vec::new(),
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
     fn new(
@@ -91,17 +100,11 @@ impl Plan {
         bounds: Option<(Vec<f64>, Vec<f64>)>,
         groups: Option<Vec<Vec<usize>>>,
         probability: bool,
+        names: Vec<String>,
     ) -> PyResult<Self> {
         let count = if alphas.is_some() { 1 } else { grid.as_ref().map_or(AUTO_GRID, Vec::len) };
         let grid = grid.map_or_else(Grid::auto, Grid::alphas);
-        let score = match score {
-            "mse" => Score::Mse,
-            "mae" => Score::Mae,
-            "r2" => Score::R2,
-            "accuracy" => Score::Accuracy,
-            "correlation" => Score::Correlation,
-            _ => return Err(unknown("score", score)),
-        };
+        let score = score_named(score)?;
         // One row has no R² or correlation of its own, so such folds are scored together.
         let average = !matches!(score, Score::R2 | Score::Correlation)
             || splits.iter().all(|(_, test)| test.as_array().len() > 1);
@@ -147,23 +150,33 @@ impl Plan {
             (None, "kfold") => ridge.criterion(Criterion::KFold(folds())),
             _ => return Err(unknown("criterion", criterion)),
         };
-        Ok(Plan { ridge, grid, alphas: count * splits.len().max(1), jobs, probability })
+        Ok(Plan { ridge, grid, alphas: count * splits.len().max(1), jobs, probability, names })
     }
 
-    fn fit(&self, py: Python<'_>, source: Source<'_>) -> PyResult<Fit> {
-        let origin = source.origin()?;
-        let (model, calibration) =
-            self.run(py, origin.work(self.alphas), |ridge| match &origin {
-                Origin::Rows(table) if self.probability => origin.analyze(&ridge, |analysis| {
-                    let calibration = calibration::of_fit(&analysis, table.classes == 0)?;
-                    Ok((analysis.into_model(), Some(calibration)))
-                }),
-                // A fit that keeps no analysis may take a cheaper first pass.
-                Origin::Rows(table) => table.whole(|rows| Ok((ridge.fit_rows(rows)?, None))),
-                _ => origin.analyze(&ridge, |analysis| Ok((analysis.into_model(), None))),
-            })?;
+    /// `statistics` is "none", "quick" for those that cost a fraction of the fit, or "all".
+    #[pyo3(signature = (source, statistics = "none"))]
+    fn fit(&self, py: Python<'_>, source: Source<'_>, statistics: &str) -> PyResult<Fit> {
+        let (origin, describes) = (source.origin()?, statistics != "none");
+        let classes = if let Origin::Rows(table) = &origin { table.classes } else { 0 };
+        let wanted = match classes {
+            _ if self.probability => Wanted::Probabilities { by_label: classes == 0 },
+            0 => Wanted::Intervals,
+            _ => Wanted::Accuracy,
+        };
+        let work = origin.work(if describes { self.alphas.max(FEW_ALPHAS) } else { self.alphas });
+        let (model, found) = self.run(py, work, |ridge| match &origin {
+            // A fit that keeps no analysis may take a cheaper first pass.
+            Origin::Rows(table) if !describes => {
+                table.whole(|rows| Ok((ridge.fit_rows(rows)?, None)))
+            }
+            _ => origin.analyze(&ridge, |mut analysis| {
+                let found =
+                    describes.then(|| Statistics::of(&mut analysis, wanted, statistics == "quick"));
+                Ok((analysis.into_model(), found.transpose()?))
+            }),
+        })?;
         let mut fit = Fit::new(py, model)?;
-        fit.calibration = calibration;
+        fit.statistics = found.map(|found| found.into_dict(py).map(Bound::unbind)).transpose()?;
         Ok(fit)
     }
 
@@ -217,13 +230,6 @@ impl Plan {
             Ok(())
         };
         table.whole(|rows| Ok(each(rows))).map_err(exception)?
-    }
-
-    /// Fits, and computes the statistics of the fit.
-    fn describe<'py>(&self, py: Python<'py>, source: Source<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let origin = source.origin()?;
-        let work = origin.work(AUTO_GRID);
-        self.run(py, work, |ridge| origin.analyze(&ridge, Statistics::of))?.into_dict(py)
     }
 
     fn fit_hyperpriors<'py>(
@@ -375,7 +381,8 @@ impl Plan {
         work: f64,
         job: impl FnOnce(Ridge) -> ridge::Result<T> + Send,
     ) -> PyResult<T> {
-        threads::run(py, &self.ridge, self.jobs, work, job)
+        threads::run(py, &self.ridge, self.jobs, work, job)?
+            .map_err(|error| named(error, &self.names))
     }
 }
 

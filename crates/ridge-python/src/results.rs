@@ -1,4 +1,4 @@
-//! Models, paths and statistics as NumPy arrays.
+//! Models and paths as NumPy arrays.
 
 use std::sync::Mutex;
 
@@ -6,9 +6,10 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, ToPyArray};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use ridge::{Analysis, Error, Mat, Model, Path, Rows, Score, Selection};
+use ridge::stats::Selection;
+use ridge::{Analysis, Mat, Model, ModelPath, Rows, Score};
 
-use crate::convert::{array, to_bytes};
+use crate::convert::array;
 
 /// A fitted model.
 #[pyclass(frozen, get_all, module = "ridge_rs._native")]
@@ -22,8 +23,8 @@ pub struct Fit {
     selection: Py<PyDict>,
     /// Empty unless penalties were learned by group, or the evidence chose one.
     groups: Py<PyDict>,
-    /// For a classifier that was asked for probabilities.
-    pub calibration: Option<Vec<u8>>,
+    /// If they were asked for.
+    pub statistics: Option<Py<PyDict>>,
 }
 
 impl Fit {
@@ -50,7 +51,7 @@ impl Fit {
             solver: model.solver,
             selection: selection.unbind(),
             groups: groups.unbind(),
-            calibration: None,
+            statistics: None,
         })
     }
 }
@@ -68,7 +69,7 @@ fn describe_selection(out: &Bound<'_, PyDict>, selection: Selection) -> PyResult
     out.set_item("chosen", selection.chosen)
 }
 
-pub fn path_arrays<'py>(py: Python<'py>, path: &Path) -> PyResult<Bound<'py, PyAny>> {
+pub fn path_arrays<'py>(py: Python<'py>, path: &ModelPath) -> PyResult<Bound<'py, PyAny>> {
     let (models, first) = (path.models(), &path.models()[0].coefficients);
     let stack = |part: fn(&Model) -> &[f64]| {
         Vec::from_iter(models.iter().map(part)).concat().into_pyarray(py)
@@ -90,60 +91,4 @@ pub fn held_out_predictions(analysis: &Analysis<'_>, rows: &dyn Rows) -> ridge::
             .for_each(|(&row, values)| all.row_mut(row).copy_from_slice(values));
     })?;
     Ok(all.into_inner().unwrap_or_default())
-}
-
-/// What `summary` and `predict_interval` need.
-pub struct Statistics {
-    model: Model,
-    figures: [(&'static str, Option<Vec<f64>>); 6],
-    accuracy: Option<f64>,
-    is_nested: bool,
-    intervals: Option<Vec<u8>>,
-}
-
-/// `None` for a figure that this kind of fit does not have.
-fn optional<T>(figure: ridge::Result<T>) -> ridge::Result<Option<T>> {
-    match figure {
-        Err(Error::NoSpectrum { .. } | Error::NeedsRows { .. } | Error::NoScore) => Ok(None),
-        other => other.map(Some),
-    }
-}
-
-impl Statistics {
-    pub fn of(analysis: Analysis<'_>) -> ridge::Result<Statistics> {
-        let losses = optional(analysis.held_out_losses())?.filter(|losses| losses.rows() > 0);
-        let targets = 0..analysis.model().alphas.len();
-        let held_out = |score| {
-            losses.as_ref().map(|all| targets.clone().map(|t| all.score(score, t)).collect())
-        };
-        Ok(Statistics {
-            figures: [
-                ("df", optional(analysis.df())?),
-                ("mse", Some(analysis.mse()?)),
-                ("r2", Some(analysis.r2()?)),
-                ("scales", Some(analysis.feature_scales())),
-                ("held_out_mse", held_out(Score::Mse)),
-                ("held_out_r2", held_out(Score::R2)),
-            ],
-            accuracy: losses.as_ref().map(|losses| losses.score(Score::Accuracy, 0)),
-            is_nested: analysis.is_nested(),
-            intervals: optional(analysis.intervals())?.as_ref().map(to_bytes).transpose()?,
-            model: analysis.into_model(),
-        })
-    }
-
-    pub fn into_dict(self, py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
-        let (out, model) = (PyDict::new(py), self.model);
-        let penalties = [("lambdas", Some(model.lambdas())), ("alphas", Some(model.alphas))];
-        for (name, values) in self.figures.into_iter().chain(penalties) {
-            out.set_item(name, values.map(|values| values.into_pyarray(py)))?;
-        }
-        out.set_item("coef", array(py, model.coefficients)?)?;
-        out.set_item("intercept", model.intercepts.into_pyarray(py))?;
-        out.set_item("nested", self.is_nested)?;
-        out.set_item("rows", model.rows)?;
-        out.set_item("accuracy", self.accuracy)?;
-        out.set_item("intervals", self.intervals)?;
-        Ok(out)
-    }
 }

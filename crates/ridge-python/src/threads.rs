@@ -8,9 +8,8 @@ use std::time::Duration;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use ridge::{Progress, Ridge};
-
-use crate::convert::exception;
+use ridge::Ridge;
+use ridge::progress::Progress;
 
 /// Below this many flops a job is done before another thread could wake.
 const SMALL: f64 = 3e6;
@@ -50,12 +49,12 @@ pub fn run<T: Send>(
     ridge: &Ridge,
     jobs: Option<isize>,
     work: f64,
-    job: impl FnOnce(Ridge) -> ridge::Result<T> + Send,
+    job: impl FnOnce(Ridge) -> T + Send,
 ) -> PyResult<T> {
     let threads = if work < SMALL { 1 } else { limit(py, jobs)? };
     let ridge = ridge.clone().threads(threads);
     if threads == 1 && work < BRIEF {
-        return py.detach(|| job(ridge)).map_err(exception);
+        return Ok(py.detach(|| job(ridge)));
     }
     // One-thread jobs stay out of the pool: there may be more of them than it has threads.
     let pool = (threads > 1).then(|| pool(py)).transpose()?;
@@ -75,15 +74,24 @@ pub fn run<T: Send>(
     })
 }
 
-/// Waits for the result, and meanwhile lets Python's signal handlers and any display of progress run.
-fn wait<T>(
-    receiver: &Receiver<ridge::Result<T>>,
-    stop: &AtomicBool,
-    progress: &Progress,
+/// As [`run`], for a job that reads a table. A reading takes all the threads of the pool that it is
+/// in, so it gets a pool of its own.
+pub fn run_reading<T: Send>(
+    py: Python<'_>,
+    jobs: Option<isize>,
+    job: impl FnOnce(Ridge) -> T + Send,
 ) -> PyResult<T> {
+    let threads = limit(py, jobs)?.min(pool(py)?.current_num_threads());
+    let own = ThreadPoolBuilder::new().num_threads(threads).build();
+    let own = own.map_err(|cause| PyRuntimeError::new_err(cause.to_string()))?;
+    run(py, &Ridge::auto(), Some(1), BRIEF, |ridge| own.install(|| job(ridge.threads(threads))))
+}
+
+/// Waits for the result, and meanwhile lets Python's signal handlers and any display of progress run.
+fn wait<T>(receiver: &Receiver<T>, stop: &AtomicBool, progress: &Progress) -> PyResult<T> {
     loop {
         match receiver.recv_timeout(SIGNAL_PERIOD) {
-            Ok(result) => return result.map_err(exception),
+            Ok(result) => return Ok(result),
             // The scope raises the job's panic in place of this.
             Err(RecvTimeoutError::Disconnected) => {
                 return Err(PyRuntimeError::new_err("no result"));

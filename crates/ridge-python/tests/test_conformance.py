@@ -4,6 +4,7 @@ import inspect
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from common import MSE, assert_close, assert_same, regression
@@ -30,6 +31,27 @@ def test_check_estimator(name):
     check_estimator(estimator, on_skip=None)
     check_dataframe_column_names_consistency(name, estimator)
     check_param_validation(name, estimator)
+
+
+@pytest.mark.parametrize("classify", [False, True])
+def test_check_table_estimator(classify):
+    check_estimator(ridge_rs.TableRidge(classify=classify), on_skip=None)
+
+
+@pytest.mark.parametrize(
+    "name", sorted({*ridge_rs.__all__} - {"__version__", "GridEdgeWarning", "Summary"})
+)
+def test_signatures_name_their_types_briefly(name):
+    parameters = inspect.signature(getattr(ridge_rs, name)).parameters.values()
+    assert all(len(str(parameter)) < 130 for parameter in parameters)
+
+
+@pytest.mark.parametrize("name", ["Ridge", "RidgeCV", "KernelRidge"])
+@pytest.mark.parametrize("cell", [np.nan, "two"])
+def test_errors_about_a_frame_name_the_column(name, cell):
+    frame = pd.DataFrame({"age": [1, 2, 3.0], "rooms": [1, cell, 3]})
+    with pytest.raises(ValueError, match="rooms"):
+        getattr(ridge_rs, name)().fit(frame, [1, 2, 3])
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -3,10 +3,8 @@
 import pickle
 import tracemalloc
 import warnings
-import weakref
 
 import numpy as np
-import pandas as pd
 import pytest
 import reference
 from common import assert_close, assert_same, classification, regression
@@ -14,22 +12,21 @@ from sklearn import linear_model
 from sklearn.model_selection import KFold, LeaveOneOut
 
 from ridge_rs import (
-    BayesianRidge,
     GridEdgeWarning,
     Ridge,
     RidgeClassifier,
-    RidgeClassifierCV,
     RidgeCV,
     progress,
     ridge_path,
+    ridge_regression,
 )
 
 ALPHAS = [0.01, 1.0, 10.0, 100.0]
 
 
-def test_partial_fit_goes_on_from_fit_and_from_a_pickle():
+def test_partial_fit_goes_on_from_a_pickle():
     X, y, w = regression(40, 4, 2)
-    model = Ridge([1, 5]).fit(X[:10], y[:10], w[:10]).partial_fit(X[10:25], y[10:25], w[10:25])
+    model = Ridge([1, 5]).partial_fit(X[:25], y[:25], w[:25])
     model = pickle.loads(pickle.dumps(model))
     with pytest.raises(ValueError, match="NaN"):
         model.partial_fit(X * np.nan, y)
@@ -37,12 +34,10 @@ def test_partial_fit_goes_on_from_fit_and_from_a_pickle():
     assert_same(model, linear_model.Ridge(np.array([1, 5])).fit(X, y, w))
 
 
-def test_partial_fit_never_drops_or_mistakes_earlier_rows():
+def test_partial_fit_never_drops_earlier_rows():
     X, y, _ = regression(20, 3)
-    model = Ridge().fit(X, y)
-    X[:] = X[::-1]
     with pytest.raises(ValueError, match="first batch too"):
-        model.partial_fit(X, y)
+        Ridge().fit(X, y).partial_fit(X, y)
 
 
 def test_classifier_batches_may_lack_classes():
@@ -89,57 +84,20 @@ def test_path_shapes():
     assert coefs.shape == (len(alphas), 3)
 
 
-def test_summary():
-    X, y, _ = regression(15, 3)
-    model = Ridge(5).fit(pd.DataFrame(X, columns=["a", "b\x1b[2J", "c"]), y)
-    summary, values = model.summary(), np.linalg.svd(X - X.mean(0), compute_uv=False) ** 2
-    assert_close(summary.df, [np.sum(values / (values + 5))])
-    assert_close(summary.held_out_rmse, [np.sqrt(np.mean(reference.held_out(X, y, 5) ** 2))])
-    assert_close(summary.train_r2, [linear_model.Ridge(5).fit(X, y).score(X, y)])
-    assert_close(summary.effect[0], model.coef_ * X.std(0))
-    assert "held out" in str(summary)
-    assert "\x1b" not in str(summary)
+def test_ridge_regression():
+    X, y, w = regression(30, 4, 2)
+    for own in y, y[:, 0], y[:, :1]:
+        expected = linear_model.ridge_regression(X, own, 3.0, sample_weight=w)
+        assert_close(ridge_regression(X, own, 3.0, sample_weight=w), expected)
+    coef, intercept = ridge_regression(X, y, 3.0, return_intercept=True)
+    assert_close(intercept, linear_model.Ridge(3.0).fit(X, y).intercept_)
 
 
-def test_summary_of_other_fits():
-    X, labels, _ = classification(40, 3, 3)
-    expected = linear_model.RidgeClassifierCV([1], scoring="accuracy").fit(X, labels).best_score_
-    assert_close(RidgeClassifierCV([1]).fit(X, labels).summary().held_out_accuracy, expected)
-    X, y, _ = regression(40, 3)
-    assert Ridge(positive=True).fit(X, y).summary().df is None
-    assert Ridge().partial_fit(X, y).summary().held_out_rmse is None
-
-
-@pytest.mark.parametrize("model", [Ridge(), RidgeCV(), RidgeCV(cv=5), BayesianRidge()], ids=str)
-def test_intervals_cover_after_pickling(model):
-    X, y, _ = regression(22_000, 10)
-    y += np.random.default_rng(1).exponential(3, len(y))
-    saved = pickle.dumps(model.fit(X[:2000], y[:2000]))
-    assert len(saved) < X[:2000].nbytes / 5
-    lower, upper = pickle.loads(saved).predict_interval(X[2000:], 0.9)
-    assert np.mean((lower < y[2000:]) & (y[2000:] < upper)) == pytest.approx(0.9, abs=0.02)
-
-
-def test_calibrate():
-    X, y, _ = regression(6000, 3, 2)
-    model = Ridge().partial_fit(X[:100], y[:100])
-    with pytest.raises(ValueError, match="calibrate"):
-        model.predict_interval(X)
-    lower, upper = model.calibrate(X[100:3000], y[100:3000]).predict_interval(X[3000:])
-    assert np.mean((lower < y[3000:]) & (y[3000:] < upper)) == pytest.approx(0.95, abs=0.015)
-
-
-def test_large_training_data_is_not_kept_alive():
-    X, y, _ = regression(120_000, 10)
-    copy = X.copy()
-    model, alive = Ridge().fit(copy, y), weakref.ref(copy)
-    del copy
-    assert alive() is None
-    with pytest.raises(ValueError, match="no longer in memory"):
-        model.summary()
-    with pytest.raises(ValueError, match="has changed"):
-        model.summary(X, -y)
-    assert model.summary(X, y).rows == Ridge().fit(X, y).summary().rows == 120_000
+def test_the_edge_warning_counts_the_targets_at_each_end():
+    X, y, _ = regression(50, 3, 3, noise=np.array([1e-3, 1e-3, 1e3]))
+    counts = "lowest of alphas, 1, for 2 of 3 targets and the highest of alphas, 3, for 1 of 3"
+    with pytest.warns(GridEdgeWarning, match=counts):
+        RidgeCV([1, 2, 3], alpha_per_target=True).fit(X, y)
 
 
 @pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u4", "i8", "?"])

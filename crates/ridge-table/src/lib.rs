@@ -32,4 +32,5 @@ pub use encoding::{Encoding, Kind, Part};
 pub use error::{Error, Result};
 pub use inputs::{Batch, Inputs, Purpose};
 pub use options::{DateOrder, Decimal, Format, Missing, Options, Progress};
+pub use source::{Cells, Frame};
 pub use training::Training;

@@ -1,7 +1,8 @@
 //! Memory grows no faster than the job. This is its own binary, because it counts every allocation.
 
 use peak_alloc::PeakAlloc;
-use ridge::{Criterion, Data, Dense, Features, Folds, Grid, Penalty, Ridge, Rows, Sparse};
+use ridge::input::Features;
+use ridge::{Criterion, Data, Dense, Folds, Grid, Penalty, Ridge, Rows, Sparse};
 
 #[global_allocator]
 static MEMORY: PeakAlloc = PeakAlloc;

@@ -26,10 +26,10 @@ pub fn run(args: &LearningCurve, console: &Console) -> Result<()> {
             output::bytes(Some(file), plot::picture(&[charts::learning(job, &curve)], file)?)?;
         }
         console.stop();
-        let ridge::LearningCurve { rows, ridge, least_squares } = &curve;
+        let ridge::stats::LearningCurve { rows, ridge, least_squares } = &curve;
         if out.json {
             let errors =
-                |errors: &ridge::Errors| json!({"train": errors.train, "test": errors.test});
+                |errors: &ridge::stats::Errors| json!({"train": errors.train, "test": errors.test});
             let curve = json!({"rows": rows, "ridge": errors(ridge), "least_squares": errors(least_squares)});
             return output::json(out.output.as_deref(), &curve);
         }

@@ -86,7 +86,7 @@ fn scale(file: &ModelFile) -> Option<String> {
 
 /// The new columns.
 fn header(args: &Predict, file: &ModelFile, explanation: Option<&Explanation<'_>>) -> Vec<String> {
-    let (targets, outputs) = (file.encoding().targets(), file.outputs());
+    let targets = file.encoding().targets();
     let named = |kind: &str, own: &String, all: &[String]| match all {
         [_] => kind.to_owned(),
         _ => format!("{kind}_{own}"),
@@ -98,13 +98,6 @@ fn header(args: &Predict, file: &ModelFile, explanation: Option<&Explanation<'_>
     for target in targets.iter().filter(|_| args.applied.interval.is_some()) {
         names.extend(["lower", "upper"].map(|end| named(end, target, targets)));
     }
-    for (explanation, output) in
-        explanation.iter().flat_map(|own| outputs.iter().map(move |output| (own, output)))
-    {
-        names.push(named("baseline", output, outputs));
-        names.extend(
-            explanation.names.iter().map(|name| named(&format!("effect_{name}"), output, outputs)),
-        );
-    }
+    names.extend(explanation.into_iter().flat_map(Explanation::headers));
     names
 }

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use plotters::style::RGBColor;
-use ridge::{
-    Analysis, Curve, Dense, Features, Grid, LearningCurve, Model, Reservoir, Score, Selection,
-};
+use ridge::input::Features;
+use ridge::stats::{Curve, LearningCurve, Selection};
+use ridge::{Analysis, Dense, Grid, Model, Score};
+use ridge_core::Reservoir;
 use ridge_model::{Job, Path, score_name};
 
 use super::{Chart, Mark, Series};

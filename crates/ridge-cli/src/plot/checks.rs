@@ -1,6 +1,9 @@
 //! The plots of held-out rows. Those of numbers are empty for a classifier, and the other way round.
 
-use ridge::{Mat, Roc, class_of, fences};
+use ridge::Mat;
+use ridge::input::class_of;
+use ridge::stats::Roc;
+use ridge_core::fences;
 use ridge_model::{HeldOut, Job};
 
 use super::charts::{BLUE, COLOURS, GREY, MOST_DOTS, MOST_TARGETS, fitted_names, series};

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use super::{RowSet, Shift};
-use crate::error::{Result, same_size};
+use crate::error::{Error, Result, same_size};
 use crate::linalg::MatMut;
 use crate::linalg::vector::simd;
 
@@ -75,6 +75,8 @@ pub struct Dense<'a> {
     cols: usize,
     row_stride: isize,
     col_stride: isize,
+    /// If set, `start` is really a pointer to a `Vec` for each row, and this is their first column.
+    nested: Option<usize>,
     borrow: PhantomData<&'a [f64]>,
 }
 
@@ -97,6 +99,17 @@ impl<'a> Dense<'a> {
         Ok(Dense { rows, cols, row_stride: 1, col_stride: rows as isize, ..by_column })
     }
 
+    pub(crate) fn nested<T: Number>(rows: &'a [Vec<T>]) -> Result<Self> {
+        let cols = rows.first().map_or(0, Vec::len);
+        if let Some(row) = rows.iter().position(|row| row.len() != cols) {
+            let (name, length) = (format!("the length of row {row}"), rows[row].len() as f64);
+            return Err(Error::parameter(name, length, format!("{cols}, as that of row 0")));
+        }
+        let (start, borrow) = (T::start(rows.as_ptr().cast()), PhantomData);
+        let (row_stride, col_stride) = (cols as isize, 1);
+        Ok(Dense { start, rows: rows.len(), cols, row_stride, col_stride, nested: Some(0), borrow })
+    }
+
     /// Views `values` as one column.
     pub fn column<T: Number>(values: &'a [T]) -> Self {
         // SAFETY: the cells are the elements of the slice.
@@ -115,7 +128,8 @@ impl<'a> Dense<'a> {
         row_stride: isize,
         col_stride: isize,
     ) -> Self {
-        Dense { start: T::start(start), rows, cols, row_stride, col_stride, borrow: PhantomData }
+        let (start, borrow) = (T::start(start), PhantomData);
+        Dense { start, rows, cols, row_stride, col_stride, nested: None, borrow }
     }
 
     /// The columns in `range`, over the same memory.
@@ -124,18 +138,30 @@ impl<'a> Dense<'a> {
     /// If the range passes the last column.
     pub fn columns(self, range: Range<usize>) -> Self {
         assert!(range.start <= range.end && range.end <= self.cols, "columns out of range");
+        if let Some(first) = self.nested {
+            return Dense { nested: Some(first + range.start), cols: range.len(), ..self };
+        }
         let shift = range.start as isize * self.col_stride;
         let start = typed!(self, |x| Sealed::start(x.start.wrapping_offset(shift)));
         Dense { start, cols: range.len(), ..self }
     }
 
     pub(crate) fn row_range(self, range: Range<usize>) -> Self {
-        self.transposed().columns(range).transposed()
+        assert!(range.start <= range.end && range.end <= self.rows, "rows out of range");
+        let start = typed!(self, |x| Sealed::start(x.entry(range.start)));
+        Dense { start, rows: range.len(), ..self }
     }
 
-    fn transposed(self) -> Self {
-        let Dense { rows, cols, row_stride, col_stride, .. } = self;
-        Dense { rows: cols, cols: rows, row_stride: col_stride, col_stride: row_stride, ..self }
+    /// The values, if they are one contiguous column of `f64`.
+    pub(crate) fn as_slice(self) -> Option<&'a [f64]> {
+        let Start::F64(start) = self.start else { return None };
+        let is_run =
+            self.cols == 1 && self.nested.is_none() && (self.row_stride == 1 || self.rows == 1);
+        match self.rows {
+            0 => Some(&[]),
+            // SAFETY: the cells are contiguous, and borrowed for 'a.
+            rows => is_run.then(|| unsafe { std::slice::from_raw_parts(start, rows) }),
+        }
     }
 
     /// The number of rows.
@@ -210,27 +236,38 @@ impl<T: Number> Typed<'_, T> {
     }
 
     pub fn has_column_slices(&self) -> bool {
-        self.shape.row_stride == 1 && self.shape.rows > 1
+        self.shape.row_stride == 1 && self.shape.rows > 1 && self.shape.nested.is_none()
+    }
+
+    /// What `start` would be if row `i` came first.
+    #[inline(always)]
+    fn entry(&self, i: usize) -> *const T {
+        match self.shape.nested {
+            None => self.start.wrapping_offset(i as isize * self.shape.row_stride),
+            Some(_) => self.start.cast::<Vec<T>>().wrapping_add(i).cast(),
+        }
+    }
+
+    #[inline(always)]
+    fn row_start(&self, i: usize) -> *const T {
+        assert!(i < self.shape.rows, "row out of range");
+        let Some(first) = self.shape.nested else { return self.entry(i) };
+        // SAFETY: the entry is one of the borrowed `Vec`s.
+        unsafe { &*self.entry(i).cast::<Vec<T>>() }.as_ptr().wrapping_add(first)
     }
 
     #[inline(always)]
     pub fn get(&self, i: usize, j: usize) -> f64 {
-        let Dense { rows, cols, row_stride, col_stride, .. } = self.shape;
-        assert!(i < rows && j < cols, "cell out of range");
+        assert!(j < self.shape.cols, "column out of range");
         // SAFETY: the cell is in range, so the constructor's contract covers it.
-        unsafe { *self.start.offset(i as isize * row_stride + j as isize * col_stride) }.widen()
+        unsafe { *self.row_start(i).offset(j as isize * self.shape.col_stride) }.widen()
     }
 
     #[inline(always)]
     pub fn row(&self, i: usize) -> &[T] {
-        assert!(i < self.shape.rows && self.has_row_slices());
+        assert!(self.has_row_slices());
         // SAFETY: the row is in range, not empty, and its cells are contiguous.
-        unsafe {
-            std::slice::from_raw_parts(
-                self.start.offset(i as isize * self.shape.row_stride),
-                self.shape.cols,
-            )
-        }
+        unsafe { std::slice::from_raw_parts(self.row_start(i), self.shape.cols) }
     }
 
     #[inline(always)]

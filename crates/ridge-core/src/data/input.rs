@@ -1,142 +1,36 @@
 //! How any library's matrix gets in, and how results get back out in its types.
 
-use std::ops::Range;
-
-use super::{Dense, Real, RowSet, Shift, Sparse};
-use crate::error::Result;
-use crate::linalg::{Mat, MatMut};
-
-/// A borrowed matrix of features.
-#[derive(Clone, Debug)]
-pub enum Features<'a> {
-    /// Every cell is stored.
-    Dense(Dense<'a>),
-    /// Only the non-zeros are stored.
-    Sparse(Sparse<'a>),
-}
-
-impl Features<'_> {
-    /// The number of rows.
-    pub fn rows(&self) -> usize {
-        match self {
-            Features::Dense(x) => x.rows(),
-            Features::Sparse(x) => x.rows(),
-        }
-    }
-
-    /// The number of columns.
-    pub fn cols(&self) -> usize {
-        match self {
-            Features::Dense(x) => x.cols(),
-            Features::Sparse(x) => x.cols(),
-        }
-    }
-
-    pub(crate) fn borrowed(&self) -> Features<'_> {
-        match self {
-            Features::Dense(x) => Features::Dense(*x),
-            Features::Sparse(x) => Features::Sparse(x.borrowed()),
-        }
-    }
-
-    /// Runs of so many dense rows. Sparse rows stay together.
-    pub(crate) fn parts(&self, height: usize) -> impl Iterator<Item = Features<'_>> {
-        let height = if matches!(self, Features::Dense(_)) { height } else { usize::MAX };
-        (0..self.rows()).step_by(height).map(move |top| match self {
-            Features::Dense(x) => Features::Dense(x.row_range(top..x.rows().min(top + height))),
-            Features::Sparse(_) => self.borrowed(),
-        })
-    }
-
-    /// A copy of some rows.
-    pub(crate) fn pick_rows(&self, rows: &[usize]) -> Sparse<'static> {
-        Sparse::from_rows(rows.len(), self.cols(), |i, row| match self {
-            Features::Dense(x) => row.extend((0..x.cols()).map(|j| (j, x.get(rows[i], j)))),
-            Features::Sparse(x) => row.extend(x.entries(rows[i])),
-        })
-    }
-
-    /// Whether panels of it are best laid out by column.
-    pub(crate) fn prefers_columns(&self) -> bool {
-        matches!(self, Features::Dense(x) if x.prefers_columns())
-    }
-
-    /// Writes the shifted `columns` of `rows` to the rows of `out`, or if `by_column`, which
-    /// needs dense features, to its columns.
-    pub(crate) fn load(
-        &self,
-        rows: RowSet<'_>,
-        columns: Range<usize>,
-        shift: Shift<'_>,
-        out: MatMut<'_>,
-        by_column: bool,
-    ) {
-        let x = match self {
-            Features::Dense(x) => return x.columns(columns).load(rows, shift, out, by_column),
-            Features::Sparse(x) => x,
-        };
-        let Shift { origin, offset } = shift;
-        for i in 0..rows.len {
-            let target = &mut out.values[i * out.stride..][..columns.len()];
-            for ((cell, origin), offset) in target.iter_mut().zip(origin).zip(offset) {
-                *cell = -origin - offset;
-            }
-            for (j, value) in x.entries(rows.row(i)).filter(|(j, _)| columns.contains(j)) {
-                let j = j - columns.start;
-                target[j] = (value - origin[j]) - offset[j];
-            }
-        }
-    }
-
-    /// The value in row `i` and column `j`.
-    ///
-    /// # Panics
-    /// If there is no such row, or for dense features no such column.
-    pub fn get(&self, i: usize, j: usize) -> f64 {
-        match self {
-            Features::Dense(x) => x.get(i, j),
-            Features::Sparse(x) => {
-                let (indices, values) = x.row(i);
-                indices.binary_search(&(j as u32)).map_or(0.0, |k| values[k])
-            }
-        }
-    }
-
-    /// A dense copy of the rows in `rows`.
-    pub(crate) fn copy_rows(&self, rows: Range<usize>) -> Mat {
-        let (mut out, zeros) = (Mat::zeros(rows.len(), self.cols()), &vec![0.0; self.cols()]);
-        let shift = Shift { origin: zeros, offset: zeros };
-        self.load(RowSet::run(rows), 0..self.cols(), shift, out.view_mut(), false);
-        out
-    }
-
-    /// The column and value of the first NaN or infinity in row `i`.
-    pub(crate) fn first_not_finite(&self, i: usize) -> Option<(usize, f64)> {
-        let bad = |cell: &(usize, f64)| !cell.1.is_finite();
-        match self {
-            Features::Dense(x) => (0..x.cols()).map(|j| (j, x.get(i, j))).find(bad),
-            Features::Sparse(x) => x.entries(i).find(bad),
-        }
-    }
-}
+use super::{Dense, Features, Real, Sparse};
+use crate::error::{Error, Result, same_size};
+use crate::linalg::Mat;
 
 /// A library that holds matrices. Results come back in its types.
 pub trait Library {
     /// Its owned `f64` matrix.
     type Matrix;
+    /// Its owned `f64` vector.
+    type Vector;
 
     /// Converts a result.
     fn matrix(values: Mat) -> Self::Matrix;
+
+    /// Converts a result for one target.
+    fn vector(values: Vec<f64>) -> Self::Vector;
 }
 
-/// The [`Library`] of slices, [`Mat`], [`Dense`] and [`Sparse`].
+/// The [`Library`] of slices, arrays, `Vec`s, [`Mat`], [`Dense`] and [`Sparse`].
 #[derive(Clone, Copy, Debug)]
 pub struct Native;
 
 impl Library for Native {
     type Matrix = Mat;
+    type Vector = Vec<f64>;
 
     fn matrix(values: Mat) -> Mat {
+        values
+    }
+
+    fn vector(values: Vec<f64>) -> Vec<f64> {
         values
     }
 }
@@ -149,29 +43,109 @@ pub trait Input<L: Library> {
     fn features(&self) -> Result<Features<'_>>;
 }
 
+/// An [`Input`] that can be y. Its type decides that of the predictions.
+pub trait Target<L: Library>: Input<L> {
+    /// [`One`] for a vector, and [`Many`] for a matrix.
+    type Count;
+}
+
+/// The [`Target::Count`] of a vector.
+#[derive(Debug)]
+pub enum One {}
+
+/// The [`Target::Count`] of a matrix, even if that has one column.
+#[derive(Debug)]
+pub enum Many {}
+
+/// A vector of library `L` that holds a class for each row.
+pub trait Labels<L: Library> {
+    /// What names a class.
+    type Label;
+
+    /// The labels in order.
+    fn labels(&self) -> Vec<&Self::Label>;
+}
+
+impl<L: Library, X: Input<L> + ?Sized> Input<L> for &X {
+    fn features(&self) -> Result<Features<'_>> {
+        X::features(self)
+    }
+}
+
+impl<L: Library, Y: Target<L> + ?Sized> Target<L> for &Y {
+    type Count = Y::Count;
+}
+
+impl<L: Library, Y: Labels<L> + ?Sized> Labels<L> for &Y {
+    type Label = Y::Label;
+
+    fn labels(&self) -> Vec<&Y::Label> {
+        Y::labels(self)
+    }
+}
+
+/// Borrows `vector` as one dense column of `what`.
+pub(crate) fn column<'a, L: Library>(
+    what: &'static str,
+    vector: &'a (impl Input<L> + ?Sized),
+) -> Result<Dense<'a>> {
+    let Features::Dense(values) = vector.features()? else {
+        return Err(Error::Sparse("weights must be dense".into()));
+    };
+    same_size(what, 1, values.cols()).map(|()| values)
+}
+
 impl<T: Real + Default> Mat<T> {
     pub(crate) fn dense(&self) -> Result<Dense<'_>> {
         Dense::row_major(self.as_slice(), self.rows(), self.cols())
     }
 }
 
+fn rows_of<T: Real, const P: usize>(rows: &[[T; P]]) -> Result<Features<'_>> {
+    Dense::row_major(rows.as_flattened(), rows.len(), P).map(Features::Dense)
+}
+
 macro_rules! native_input {
-    ($([$($generics:tt)*] $type:ty: |$this:ident| $features:expr;)*) => {$(
+    ($([$($generics:tt)*] $type:ty, $count:ty: |$this:ident| $features:expr;)*) => {$(
         impl<$($generics)*> Input<Native> for $type {
             fn features(&self) -> Result<Features<'_>> {
                 let $this = self;
-                Ok($features)
+                $features
             }
+        }
+
+        impl<$($generics)*> Target<Native> for $type {
+            type Count = $count;
         }
     )*};
 }
 
 native_input! {
-    [] Features<'_>: |x| x.borrowed();
-    [] Dense<'_>: |x| Features::Dense(*x);
-    [] Sparse<'_>: |x| Features::Sparse(x.borrowed());
-    [T: Real] [T]: |x| Features::Dense(Dense::column(x));
-    [T: Real] Vec<T>: |x| Features::Dense(Dense::column(x));
-    [T: Real, const N: usize] [T; N]: |x| Features::Dense(Dense::column(x));
-    [T: Real + Default] Mat<T>: |x| Features::Dense(x.dense()?);
+    [] Features<'_>, Many: |x| Ok(x.borrowed());
+    [] Dense<'_>, Many: |x| Ok(Features::Dense(*x));
+    [] Sparse<'_>, Many: |x| Ok(Features::Sparse(x.borrowed()));
+    [T: Real + Default] Mat<T>, Many: |x| x.dense().map(Features::Dense);
+    [T: Real] [T], One: |x| Ok(Features::Dense(Dense::column(x)));
+    [T: Real] Vec<T>, One: |x| Ok(Features::Dense(Dense::column(x)));
+    [T: Real, const N: usize] [T; N], One: |x| Ok(Features::Dense(Dense::column(x)));
+    [T: Real] [Vec<T>], Many: |x| Dense::nested(x).map(Features::Dense);
+    [T: Real] Vec<Vec<T>>, Many: |x| Dense::nested(x).map(Features::Dense);
+    [T: Real, const N: usize] [Vec<T>; N], Many: |x| Dense::nested(x).map(Features::Dense);
+    [T: Real, const P: usize] [[T; P]], Many: |x| rows_of(x);
+    [T: Real, const P: usize] Vec<[T; P]>, Many: |x| rows_of(x);
+    [T: Real, const P: usize, const N: usize] [[T; P]; N], Many: |x| rows_of(x);
 }
+
+macro_rules! native_labels {
+    ($([$($generics:tt)*] $type:ty;)*) => {$(
+        impl<T, $($generics)*> Labels<Native> for $type {
+            type Label = T;
+
+            fn labels(&self) -> Vec<&T> {
+                self.iter().collect()
+            }
+        }
+    )*};
+}
+
+native_labels! { [] [T]; [] Vec<T>; [const N: usize] [T; N]; }

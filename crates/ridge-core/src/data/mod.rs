@@ -2,6 +2,7 @@
 
 mod collected;
 mod dense;
+mod features;
 mod input;
 mod load;
 mod rows;
@@ -9,7 +10,9 @@ mod sparse;
 
 pub(crate) use collected::Collected;
 pub use dense::{Dense, Number, Real};
-pub use input::{Features, Input, Library, Native};
+pub use features::Features;
+pub(crate) use input::column;
+pub use input::{Input, Labels, Library, Many, Native, One, Target};
 pub(crate) use load::{RowSet, Shift};
 pub use rows::{Data, Rows};
 pub use sparse::{Sparse, SparseIndex};

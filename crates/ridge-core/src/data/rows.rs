@@ -1,6 +1,6 @@
 //! Sources of training rows.
 
-use super::{Dense, Features, Input, Library};
+use super::{Dense, Features, Input, Library, column};
 use crate::error::{Error, Result, same_size};
 
 /// Anything that can replay its rows, in the same order each time: a matrix, or a file.
@@ -54,7 +54,12 @@ impl<'a> Data<'a> {
     }
 
     /// Weighs the rows: weight 2 is the row twice, and weight 0 is the row deleted.
-    pub fn weighted(self, weights: &'a [f64]) -> Result<Self> {
+    /// They are borrowed, so they must be contiguous `f64`.
+    pub fn weighted<L: Library>(self, weights: &'a (impl Input<L> + ?Sized)) -> Result<Self> {
+        let weights = column("columns of weights", weights)?.as_slice().ok_or(Error::Conflict {
+            what: "borrowed weights must be contiguous f64",
+            remedy: "copy them to a Vec<f64>",
+        })?;
         same_size("weights, one for each row of X", self.x.rows(), weights.len())?;
         Ok(Data { weights: Some(weights), ..self })
     }

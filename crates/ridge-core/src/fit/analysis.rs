@@ -5,13 +5,13 @@ use std::sync::Mutex;
 use super::groups::{Learned, NESTED_ROWS};
 use super::settings::DEFAULT_FOLDS;
 use super::terms::Expanded;
-use super::{Model, Path, Settings, TermModel};
+use super::{Model, ModelPath, Settings, TermModel};
 use crate::design::Expansion;
 use crate::error::{Error, Result, non_negative};
 use crate::factor::Spectrum;
 use crate::linalg::vector::smallest;
 use crate::plan::Purpose;
-use crate::score::{HeldOut, Losses, Request, Score, Watch};
+use crate::score::{HeldOut, Losses, Request, Reservoir, Score, Watch};
 use crate::select::{self, Folds, Grid, Validation};
 use crate::solve::{Problem, Solver};
 use crate::summary::Summary;
@@ -19,6 +19,7 @@ use crate::summary::Summary;
 /// More folds are less pessimistic, and are taken where the smaller side of X is at most this.
 const NESTED_FOLDS: usize = 10;
 const NESTED_SIDE: usize = 600;
+const SAMPLED_ROWS: (usize, usize) = (3000, 30_000);
 
 /// A fitted model together with its data's summary, from which statistics are computed on request.
 ///
@@ -33,6 +34,8 @@ pub struct Analysis<'a> {
     validation: Option<Validation<'a>>,
     learned: Option<Learned>,
     expanded: Option<Expanded<'a>>,
+    /// The share of the rows that leave-one-out visits.
+    share: f64,
 }
 
 impl<'a> Analysis<'a> {
@@ -52,6 +55,7 @@ impl<'a> Analysis<'a> {
             validation,
             learned: None,
             expanded: None,
+            share: 1.0,
         })
     }
 
@@ -167,7 +171,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// The models at every penalty of `grid`, from the same factorisation.
-    pub fn path(&self, grid: &Grid) -> Result<Path> {
+    pub fn path(&self, grid: &Grid) -> Result<ModelPath> {
         self.require_shared("a path")?;
         self.settings.path(&self.problem, grid)
     }
@@ -203,8 +207,28 @@ impl<'a> Analysis<'a> {
             (None, Some(count)) => {
                 refit(&settings.validation(source, &Folds::shuffled(count, settings.seed))?)
             }
+            (None, None) if self.share < 1.0 => {
+                let share = self.share;
+                let part = source.subset(move |row| f64::from(Reservoir::draws(!row, share)))?;
+                let least = smallest(alphas.iter().copied());
+                select::leave_one_out_part(problem, request, (&part, least)).map(drop)
+            }
             (None, None) => select::leave_one_out(problem, request).map(drop),
         }
+    }
+
+    /// Makes [`Analysis::held_out`] cost a fraction of the fit: penalties are learned again only with
+    /// under 40 rows for each group. If it `may_sample`, leave-one-out of long data visits a tenth of
+    /// the rows, from 3,000 to 30,000, and one of them that is far out is an [`Error::FarOut`].
+    pub fn economize(&mut self, may_sample: bool) {
+        let shape = self.problem.shape();
+        if let Some(learned) = &mut self.learned {
+            learned.is_nested &= shape.rows < NESTED_ROWS / 5 * learned.grouping.count;
+        }
+        let is_long = shape.rows > 2 * shape.features && !self.settings.eliminates(shape);
+        let wanted = (shape.rows / 10).clamp(SAMPLED_ROWS.0, SAMPLED_ROWS.1);
+        let samples = may_sample && is_long && shape.rows > 2 * wanted;
+        self.share = if samples { wanted as f64 / shape.rows as f64 } else { 1.0 };
     }
 
     /// Whether α was chosen or learned, and not given.

@@ -1,12 +1,14 @@
 //! The entry point: settings first, then a fit.
 
+use std::borrow::Cow;
+use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use super::{Analysis, Model, Path, Rule, Settings};
-use crate::data::{Data, Input, Library, Rows};
+use super::{Analysis, Count, Model, ModelPath, Rule, Settings};
+use crate::data::{Data, Input, Library, Rows, Target, column};
 use crate::design::Source;
 use crate::error::Result;
 use crate::linalg::{Backend, Context, Mat};
@@ -24,7 +26,7 @@ use crate::solve::{Auto, Bounded, Solver};
 /// By default A is the identity and m is 0.
 ///
 /// `B` is the backend that runs unless [`Ridge::backend`] names another, and `Output` is what a
-/// fit returns: a [`Model`], or a [`Path`] of them.
+/// fit returns: a [`Model`], or a [`ModelPath`] of them.
 pub struct Ridge<B, Output = Model> {
     pub(crate) settings: Settings,
     types: PhantomData<fn() -> (B, Output)>,
@@ -33,6 +35,28 @@ pub struct Ridge<B, Output = Model> {
 impl<B, Output> Clone for Ridge<B, Output> {
     fn clone(&self) -> Self {
         Ridge { settings: self.settings.clone(), types: PhantomData }
+    }
+}
+
+/// The same as [`Ridge::auto`].
+impl<B: Backend + Default + 'static> Default for Ridge<B> {
+    fn default() -> Self {
+        Self::auto()
+    }
+}
+
+impl<B, Output> fmt::Debug for Ridge<B, Output> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Settings { context, form, solver, rule, choice, .. } = &self.settings;
+        out.debug_struct("Ridge")
+            .field("penalty", rule)
+            .field("grid", &choice.grid)
+            .field("score", &choice.score)
+            .field("intercept", &form.intercept)
+            .field("standardize", &form.standardize)
+            .field("solver", &solver.name())
+            .field("backend", &context.backend.name())
+            .finish_non_exhaustive()
     }
 }
 
@@ -64,7 +88,7 @@ impl<B: Backend + Default + 'static> Ridge<B> {
     }
 
     /// Fits at every penalty of `grid`, from one factorisation.
-    pub fn path(grid: Grid) -> Ridge<B, Path> {
+    pub fn path(grid: impl Into<Grid>) -> Ridge<B, ModelPath> {
         Self::auto().into_path(grid)
     }
 }
@@ -151,9 +175,9 @@ impl<B, Output> Ridge<B, Output> {
         self
     }
 
-    /// The penalties that a criterion or a path visits. The default is [`Grid::auto`].
-    pub fn grid(mut self, grid: Grid) -> Self {
-        self.settings.choice.grid = grid;
+    /// The penalties that a criterion or a path visits: a [`Grid`], or a list of α. The default is [`Grid::auto`].
+    pub fn grid(mut self, grid: impl Into<Grid>) -> Self {
+        self.settings.choice.grid = grid.into();
         self
     }
 }
@@ -187,7 +211,7 @@ impl<B> Ridge<B> {
     }
 
     /// The same settings, for every penalty of `grid`.
-    pub fn into_path(self, grid: Grid) -> Ridge<B, Path> {
+    pub fn into_path(self, grid: impl Into<Grid>) -> Ridge<B, ModelPath> {
         Ridge { settings: self.grid(grid).settings, types: PhantomData }
     }
 
@@ -234,45 +258,67 @@ impl<B> Ridge<B> {
     }
 }
 
-/// What a fit can return: a [`Model`] or a [`Path`].
+/// What a fit can return: a [`Model`] or a [`ModelPath`].
 pub trait Fitted: Sized {
+    /// Its form for a y that is a vector, or a matrix.
+    type For<C: Count>;
+
     #[doc(hidden)]
     fn fit<B>(ridge: &Ridge<B, Self>, rows: &dyn Rows) -> Result<Self>;
+
+    #[doc(hidden)]
+    fn typed<C: Count>(self) -> Self::For<C>;
 }
 
 impl Fitted for Model {
+    type For<C: Count> = C::Of<Model>;
+
     fn fit<B>(ridge: &Ridge<B>, rows: &dyn Rows) -> Result<Model> {
         ridge.settings.fit(rows)
     }
+
+    fn typed<C: Count>(self) -> C::Of<Model> {
+        C::of(self)
+    }
 }
 
-impl Fitted for Path {
-    fn fit<B>(ridge: &Ridge<B, Path>, rows: &dyn Rows) -> Result<Path> {
+impl Fitted for ModelPath {
+    type For<C: Count> = ModelPath<C::Of<Model>>;
+
+    fn fit<B>(ridge: &Ridge<B, ModelPath>, rows: &dyn Rows) -> Result<ModelPath> {
         ridge.settings.fit_path(rows)
+    }
+
+    fn typed<C: Count>(self) -> Self::For<C> {
+        ModelPath { models: self.models.into_iter().map(C::of).collect() }
     }
 }
 
 impl<B, Output: Fitted> Ridge<B, Output> {
-    /// Fits `y`, a vector or a matrix with a column for each target, to the features `x`.
-    pub fn fit<L: Library, M: Library>(
+    /// Fits `y` to the features `x`. A vector gives a [`OneTarget`](crate::OneTarget), which predicts
+    /// a vector. A matrix with a column for each target gives a [`Model`], which predicts a matrix.
+    pub fn fit<L: Library, M: Library, C: Count>(
         &self,
         x: &(impl Input<L> + ?Sized),
-        y: &(impl Input<M> + ?Sized),
-    ) -> Result<Output> {
-        self.fit_rows(&Data::new(x, y)?)
+        y: &(impl Target<M, Count = C> + ?Sized),
+    ) -> Result<Output::For<C>> {
+        self.fit_rows(&Data::new(x, y)?).map(Output::typed)
     }
 
     /// As [`Ridge::fit`], with a weight for each row: 2 is the row twice, and 0 is the row deleted.
-    pub fn fit_weighted<L: Library, M: Library>(
+    pub fn fit_weighted<L: Library, M: Library, W: Library, C: Count>(
         &self,
         x: &(impl Input<L> + ?Sized),
-        y: &(impl Input<M> + ?Sized),
-        weights: &[f64],
-    ) -> Result<Output> {
-        self.fit_rows(&Data::new(x, y)?.weighted(weights)?)
+        y: &(impl Target<M, Count = C> + ?Sized),
+        weights: &(impl Input<W> + ?Sized),
+    ) -> Result<Output::For<C>> {
+        let given = column("columns of weights", weights)?;
+        let copy = || Cow::from_iter((0..given.rows()).map(|i| given.get(i, 0)));
+        let weights = given.as_slice().map_or_else(copy, Cow::Borrowed);
+        self.fit_rows(&Data::new(x, y)?.weighted(&*weights)?).map(Output::typed)
     }
 
-    /// As [`Ridge::fit`], for any source of rows.
+    /// As [`Ridge::fit`] to a matrix, for any source of rows.
     pub fn fit_rows(&self, rows: &dyn Rows) -> Result<Output> {
         Output::fit(self, rows)
     }

@@ -1,15 +1,17 @@
 //! Classification: ridge regression on targets coded as ±1.
 
-use std::collections::BTreeSet;
+use serde::{Deserialize, Serialize};
 
 use super::{Model, Ridge};
-use crate::data::{Data, Input, Library, Rows};
+use crate::data::{Data, Input, Labels, Library, Rows};
 use crate::design::Source;
-use crate::error::{Error, Result, non_negative, same_size, within_limit};
+use crate::error::{Array, Error, Result, non_negative, same_size, within_limit};
 use crate::linalg::Mat;
 
 /// The most cells of coded targets that rows in memory may need: 16 GB.
 const MAX_CELLS: usize = 4_000_000_000;
+/// More would pass that, as there is a row for each.
+const MAX_CLASSES: usize = MAX_CELLS.isqrt();
 
 /// A factor on the weight of each row, by its class.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -168,7 +170,7 @@ pub fn class_of(scores: &[f64]) -> usize {
 }
 
 /// A model for [`Classes`], and the label of each class.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Classifier<Label> {
     /// The distinct labels, sorted.
     pub labels: Vec<Label>,
@@ -176,31 +178,74 @@ pub struct Classifier<Label> {
     pub model: Model,
 }
 
-impl<Label: Clone> Classifier<Label> {
+impl<Label: Clone + PartialEq> Classifier<Label> {
     /// The label of each row.
     pub fn predict<L: Library>(&self, x: &(impl Input<L> + ?Sized)) -> Result<Vec<Label>> {
-        let scores = self.model.predict(&x.features()?)?;
-        Ok(scores.iter_rows().map(|scores| self.labels[class_of(scores)].clone()).collect())
+        self.labelled(&self.model.predict(&x.features()?)?)
     }
+
+    /// The label of one row.
+    pub fn predict_row<L: Library>(&self, row: &(impl Input<L> + ?Sized)) -> Result<Label> {
+        self.label(&self.model.predict_row(row)?)
+    }
+
+    /// The share of these rows that get their own label.
+    pub fn accuracy<L: Library, M: Library>(
+        &self,
+        x: &(impl Input<L> + ?Sized),
+        labels: &(impl Labels<M, Label = Label> + ?Sized),
+    ) -> Result<f64> {
+        let (said, labels) = (self.predict(x)?, labels.labels());
+        same_size("labels, one for each row of X", said.len(), labels.len())?;
+        let right = said.iter().zip(labels).filter(|(said, own)| said == own).count();
+        Ok(right as f64 / said.len() as f64)
+    }
+
+    pub(crate) fn labelled(&self, scores: &Mat) -> Result<Vec<Label>> {
+        scores.iter_rows().map(|scores| self.label(scores)).collect()
+    }
+
+    fn label(&self, scores: &[f64]) -> Result<Label> {
+        self.labels.get(class_of(scores)).cloned().ok_or(Error::Damaged { what: "classifier" })
+    }
+}
+
+/// The distinct labels, sorted, and the place of each row's among them.
+pub(crate) fn numbered<Label: PartialOrd + Clone>(
+    labels: Vec<&Label>,
+) -> Result<(Vec<Label>, Vec<f64>)> {
+    let mut distinct = Vec::<Label>::new();
+    for (row, &label) in labels.iter().enumerate() {
+        if label.partial_cmp(label).is_none() {
+            return Err(Error::NotFinite { array: Array::Y, row, column: 0, value: f64::NAN });
+        }
+        let place = distinct.partition_point(|other| other < label);
+        if distinct.get(place) != Some(label) {
+            distinct.insert(place, label.clone());
+            within_limit(
+                "the number of classes",
+                distinct.len(),
+                MAX_CLASSES,
+                "check that the labels are classes",
+            )?;
+        }
+    }
+    let place = |label: &Label| distinct.partition_point(|other| other < label) as f64;
+    let numbers = labels.into_iter().map(place).collect();
+    Ok((distinct, numbers))
 }
 
 impl<B> Ridge<B> {
     /// Fits a classifier to a label for each row. For row weights or statistics, fit [`Classes`].
-    pub fn fit_classifier<L: Library, Label: Ord + Clone>(
+    pub fn fit_classifier<L: Library, M: Library, Label: PartialOrd + Clone>(
         &self,
         x: &(impl Input<L> + ?Sized),
-        labels: &[Label],
+        labels: &(impl Labels<M, Label = Label> + ?Sized),
         weights: ClassWeights,
     ) -> Result<Classifier<Label>> {
-        let mut seen = BTreeSet::new();
-        seen.extend(labels);
-        let distinct: Vec<&Label> = seen.into_iter().collect();
-        let numbers: Vec<f64> = labels
-            .iter()
-            .map(|label| distinct.partition_point(|other| *other < label) as f64)
-            .collect();
-        let data = Data::new(x, &numbers)?;
-        let model = self.fit_rows(&Classes::new(&data, distinct.len(), weights)?)?;
-        Ok(Classifier { labels: distinct.into_iter().cloned().collect(), model })
+        let (labels, numbers) = numbered(labels.labels())?;
+        let model =
+            self.fit_rows(&Classes::new(&Data::new(x, &numbers)?, labels.len(), weights)?)?;
+        Ok(Classifier { labels, model })
     }
 }

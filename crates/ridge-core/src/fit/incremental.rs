@@ -69,7 +69,7 @@ impl<B> Ridge<B> {
         Grid::alphas(alphas.iter().copied()).check()?;
         let (settings, problem) = self.settings.summarised(total.0.clone())?;
         let rows = settings.converted(Source::new(rows)?)?;
-        select::leave_one_out_part(&problem, settings.choice.request(alphas), &rows)
+        select::leave_one_out_part(&problem, settings.choice.request(alphas), (&rows, 0.0))
     }
 
     /// Chooses α by leave-one-out. `second_pass` is given a grid, and must return the merged

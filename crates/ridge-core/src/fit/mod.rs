@@ -3,11 +3,13 @@
 mod analysis;
 mod builder;
 mod classifier;
+mod display;
 mod effects;
 mod groups;
 mod incremental;
 mod kernel;
 mod model;
+mod one_target;
 mod predict;
 mod settings;
 mod standard;
@@ -15,8 +17,11 @@ mod terms;
 
 pub use analysis::Analysis;
 pub use builder::{Fitted, Ridge};
+pub(crate) use classifier::numbered;
 pub use classifier::{ClassWeights, Classes, Classifier, class_of};
 pub use kernel::KernelModel;
-pub use model::{Model, Path};
+pub use model::{Model, ModelPath};
+pub use one_target::{Count, OneTarget};
+pub use predict::Predictor;
 pub(crate) use settings::{Rule, Settings};
 pub use terms::{TermModel, Terms};

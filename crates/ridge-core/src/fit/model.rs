@@ -2,16 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::predict::predict;
+use super::predict::{Predictor, predict_row, score};
 use crate::cause::Missing;
-use crate::data::{Input, Library};
+use crate::data::{Data, Input, Library};
 use crate::error::{Error, Result, same_size};
 use crate::linalg::Mat;
-use crate::linalg::Threads;
+use crate::score::Scores;
 use crate::select::{GroupPenalties, Selection};
 
-/// Coefficients and intercepts, and how they came about.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// Coefficients and intercepts for any number of targets, and how they came about.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Model {
     /// β in the data's own units: a row for each target, and a column for each feature.
@@ -37,6 +37,17 @@ pub struct Model {
     /// Without groups, the evidence reports all the columns as one. It is not serialised.
     #[serde(skip)]
     pub groups: Option<GroupPenalties>,
+}
+
+/// What is not serialised does not count, so a model equals its saved copy.
+impl PartialEq for Model {
+    fn eq(&self, other: &Model) -> bool {
+        fn saved(own: &Model) -> impl PartialEq {
+            let origin = (own.rows, own.weight, &own.solver, &own.backend, own.iterations);
+            (&own.coefficients, &own.intercepts, &own.alphas, origin)
+        }
+        saved(self) == saved(other)
+    }
 }
 
 impl Model {
@@ -84,24 +95,38 @@ impl Model {
     ///
     /// With many targets [`Ridge::predict`](crate::Ridge::predict) is faster, as it has a backend.
     pub fn predict<L: Library>(&self, x: &(impl Input<L> + ?Sized)) -> Result<L::Matrix> {
-        predict(self, &x.features()?, None, &Threads::default()).map(L::matrix)
+        self.values::<()>(&x.features()?, None).map(L::matrix)
+    }
+
+    /// The prediction of each target for one row.
+    pub fn predict_row<L: Library>(&self, row: &(impl Input<L> + ?Sized)) -> Result<Vec<f64>> {
+        predict_row(self, &row.features()?)
+    }
+
+    /// The errors on these rows, for each target.
+    pub fn score<L: Library, M: Library>(
+        &self,
+        x: &(impl Input<L> + ?Sized),
+        y: &(impl Input<M> + ?Sized),
+    ) -> Result<Vec<Scores>> {
+        score(self, &Data::new(x, y)?)
     }
 }
 
 /// A model for each penalty of a grid.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Path {
-    pub(super) models: Vec<Model>,
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModelPath<M = Model> {
+    pub(super) models: Vec<M>,
 }
 
-impl Path {
+impl<M: Predictor> ModelPath<M> {
     /// The models, in the grid's order.
-    pub fn models(&self) -> &[Model] {
+    pub fn models(&self) -> &[M] {
         &self.models
     }
 
     /// The grid, as α.
     pub fn alphas(&self) -> Vec<f64> {
-        self.models.iter().map(|model| model.alphas[0]).collect()
+        self.models.iter().map(|model| model.linear().alphas[0]).collect()
     }
 }

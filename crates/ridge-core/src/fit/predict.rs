@@ -3,25 +3,74 @@
 use std::ops::Range;
 
 use super::{Model, Ridge};
-use crate::data::{Features, Input, Library, RowSet, Shift};
+use crate::data::{Data, Features, Input, Library, RowSet, Shift};
+use crate::design::Source;
 use crate::error::{Array, Error, Result, same_size};
 use crate::linalg::Threads;
 use crate::linalg::{Backend, Buffer, Mat, MatMut, Write};
+use crate::score::Scores;
 
 /// From this many targets, a matrix product beats a dot product for each.
 const MANY_TARGETS: usize = 4;
 const PANEL_ROWS: usize = 256;
 
-impl<B> Ridge<B> {
-    /// As [`Model::predict`], with this backend and these threads.
-    pub fn predict<L: Library>(
-        &self,
-        model: &Model,
-        x: &(impl Input<L> + ?Sized),
-    ) -> Result<L::Matrix> {
-        let context = &self.settings.context;
-        predict(model, &x.features()?, Some(&*context.backend), &context.threads).map(L::matrix)
+/// A fitted model of any kind.
+pub trait Predictor {
+    /// What it predicts for features of library `L`: a matrix, or a vector.
+    type Output<L: Library>;
+
+    #[doc(hidden)]
+    fn values<B>(&self, x: &Features<'_>, ridge: Option<&Ridge<B>>) -> Result<Mat>;
+
+    #[doc(hidden)]
+    fn output<L: Library>(values: Mat) -> Self::Output<L>;
+
+    #[doc(hidden)]
+    fn linear(&self) -> &Model;
+}
+
+impl Predictor for Model {
+    type Output<L: Library> = L::Matrix;
+
+    fn values<B>(&self, x: &Features<'_>, ridge: Option<&Ridge<B>>) -> Result<Mat> {
+        match ridge.map(|ridge| &ridge.settings.context) {
+            Some(context) => predict(self, x, Some(&*context.backend), &context.threads),
+            None => predict(self, x, None, &Threads::default()),
+        }
     }
+
+    fn output<L: Library>(values: Mat) -> L::Matrix {
+        L::matrix(values)
+    }
+
+    fn linear(&self) -> &Model {
+        self
+    }
+}
+
+impl<B> Ridge<B> {
+    /// As the model's own `predict`, with this backend and these threads. That is faster for many
+    /// targets, and for a kernel.
+    pub fn predict<L: Library, M: Predictor>(
+        &self,
+        model: &M,
+        x: &(impl Input<L> + ?Sized),
+    ) -> Result<M::Output<L>> {
+        model.values(&x.features()?, Some(self)).map(M::output)
+    }
+}
+
+/// `row` may lie either way, as a vector is read as a column.
+pub(super) fn predict_row(model: &impl Predictor, row: &Features<'_>) -> Result<Vec<f64>> {
+    same_size("rows to predict", 1, row.rows().min(row.cols()))?;
+    let row = Mat::from_rows(row.rows() * row.cols(), [row.copy_rows(0..row.rows()).as_slice()]);
+    model.values::<()>(&row.features()?, None).map(Mat::into_vec)
+}
+
+pub(super) fn score(model: &impl Predictor, data: &Data<'_>) -> Result<Vec<Scores>> {
+    Source::new(data)?.batches(|panel| panel.check_finite())?;
+    let observed = Features::Dense(data.y).copy_rows(0..data.y.rows());
+    Scores::of(&observed, &model.values::<()>(&data.x, None)?)
 }
 
 pub(super) fn predict(

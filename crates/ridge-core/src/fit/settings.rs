@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Analysis, Model, Path};
+use super::{Analysis, Model, ModelPath};
 use crate::cause::Obstacle;
 use crate::data::{Data, Rows};
 use crate::design::Source;
@@ -22,7 +22,7 @@ use crate::summary::{Depth, Shape, Summary};
 pub(super) const DEFAULT_FOLDS: usize = 5;
 
 /// How α is set.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) enum Rule {
     Fixed(Penalty),
     Select(Criterion),
@@ -171,7 +171,7 @@ impl Settings {
         Ok(self.analyze(Source::new(rows)?, true)?.into_model())
     }
 
-    pub fn fit_path(&self, rows: &dyn Rows) -> Result<Path> {
+    pub fn fit_path(&self, rows: &dyn Rows) -> Result<ModelPath> {
         self.choice.grid.check()?;
         self.require_one_alpha("a path")?;
         let (settings, source) = self.standard(Source::new(rows)?)?;
@@ -298,7 +298,7 @@ impl Settings {
         Ok(self.model(problem, alphas.to_vec(), &solutions))
     }
 
-    pub fn path(&self, problem: &Problem<'_>, grid: &Grid) -> Result<Path> {
+    pub fn path(&self, problem: &Problem<'_>, grid: &Grid) -> Result<ModelPath> {
         let (alphas, targets) = (grid.resolve(problem)?, problem.shape().targets);
         let cases: Vec<Case> = alphas
             .iter()
@@ -308,7 +308,7 @@ impl Settings {
         let model = |(solutions, alpha)| {
             self.restored(self.model(problem, vec![alpha; targets], solutions))
         };
-        Ok(Path {
+        Ok(ModelPath {
             models: solutions.chunks(targets).zip(alphas).map(model).collect::<Result<_>>()?,
         })
     }

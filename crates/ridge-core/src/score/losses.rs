@@ -224,6 +224,6 @@ impl Losses {
 }
 
 /// 1 − mse/variance. A constant target scores 1 if it is met exactly, and otherwise 0.
-pub(crate) fn r2(mse: f64, variance: f64) -> f64 {
+pub fn r2(mse: f64, variance: f64) -> f64 {
     if variance > 0.0 { 1.0 - mse / variance } else { f64::from(mse == 0.0) }
 }

@@ -4,12 +4,14 @@ mod held_out;
 mod losses;
 mod reservoir;
 mod roc;
+mod scores;
 
 pub use held_out::HeldOut;
 pub(crate) use held_out::{
     Request, Scorer, Watch, score_adjusted, score_fits, score_moments, score_solutions,
 };
-pub(crate) use losses::r2;
-pub use losses::{Losses, Score};
+pub use losses::{Losses, Score, r2};
 pub use reservoir::Reservoir;
 pub use roc::Roc;
+pub use scores::Scores;
+pub(crate) use scores::short;

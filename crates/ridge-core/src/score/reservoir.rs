@@ -27,7 +27,7 @@ impl Reservoir {
     }
 
     fn of(rows: usize) -> Self {
-        Reservoir { kept: None, most: rows.max(2000), share: 1.0 }
+        Reservoir { kept: None, most: rows.max(400), share: 1.0 }
     }
 
     /// Whether a row is in the fixed random sample that holds `share` of all rows.

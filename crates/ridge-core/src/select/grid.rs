@@ -26,6 +26,13 @@ enum Points {
     },
 }
 
+/// A plain list holds values of α.
+impl<List: AsRef<[f64]>> From<List> for Grid {
+    fn from(alphas: List) -> Grid {
+        Grid::alphas(alphas.as_ref().iter().copied())
+    }
+}
+
 impl Grid {
     /// 100 log-spaced values that span the data's eigenvalues with a margin either side. A
     /// criterion adds more wherever a better one may lie.

@@ -9,7 +9,7 @@ mod learning;
 mod posterior;
 mod sampling;
 
-pub use calibration::Calibration;
+pub use calibration::{Calibrated, Calibration};
 pub use curves::Curve;
 pub use hyperpriors::{BayesianFit, Hyperpriors, PrecisionPrior};
 pub use intervals::{Interval, Intervals};

@@ -3,7 +3,10 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use ridge::{Analysis, Calibration, Intervals, Mat, Reservoir, class_of};
+use ridge::input::class_of;
+use ridge::stats::{Calibration, Intervals};
+use ridge::{Analysis, Mat};
+use ridge_core::Reservoir;
 
 use super::{Job, exp};
 use crate::decision::Decision;
@@ -17,7 +20,7 @@ pub struct HeldOut {
     /// The figures.
     pub scores: Scores,
     /// A sample of the rows, on the scale that was fitted, and with the table's own weights.
-    pub sample: Option<ridge::HeldOut>,
+    pub sample: Option<ridge::stats::HeldOut>,
     /// For a classifier, what the sample showed of its scores.
     pub decision: Decision,
 }
@@ -69,7 +72,7 @@ impl HeldOut {
 
 impl Job<'_> {
     /// The rows' weights without the factors of `--balanced`.
-    fn own_weights(&self, rows: &ridge::HeldOut) -> Vec<f64> {
+    fn own_weights(&self, rows: &ridge::stats::HeldOut) -> Vec<f64> {
         let factor =
             |y| self.classes.as_ref().map_or(1.0, |classes| classes.factors()[class_of(y)]);
         rows.weights
@@ -80,7 +83,7 @@ impl Job<'_> {
     }
 
     /// Under `--balanced` the probabilities are still those of the table, and the factors decide.
-    fn decision(&self, rows: &ridge::HeldOut) -> Result<Decision> {
+    fn decision(&self, rows: &ridge::stats::HeldOut) -> Result<Decision> {
         let classes = self.classes.as_ref().filter(|_| self.options.balanced);
         let mut decision = Decision {
             calibration: Some(Calibration::fit([&rows.observed, &rows.predicted], &rows.weights)?),
@@ -93,10 +96,10 @@ impl Job<'_> {
     fn add(
         &self,
         tally: &mut Tally<'_>,
-        some: &ridge::HeldOut,
+        some: &ridge::stats::HeldOut,
         weights: &[f64],
     ) -> ridge::Result<()> {
-        let ridge::HeldOut { rows, observed, predicted, .. } = some;
+        let ridge::stats::HeldOut { rows, observed, predicted, .. } = some;
         if self.classes.is_some() {
             let truths = Mat::from_fn(rows.len(), 1, |i, _| class_of(observed.row(i)) as f64);
             tally.add(rows, [&truths, predicted], weights)
@@ -112,9 +115,9 @@ impl Job<'_> {
         analysis: &Analysis<'_>,
         tally: &mut Tally<'_>,
         reservoir: Option<Reservoir>,
-    ) -> Result<Option<ridge::HeldOut>> {
+    ) -> Result<Option<ridge::stats::HeldOut>> {
         let state = Mutex::new((tally, reservoir, Ok(())));
-        let visit = |some: &ridge::HeldOut| {
+        let visit = |some: &ridge::stats::HeldOut| {
             let weights = self.own_weights(some);
             let (tally, reservoir, outcome) =
                 &mut *state.lock().unwrap_or_else(PoisonError::into_inner);

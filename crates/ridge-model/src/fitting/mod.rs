@@ -10,9 +10,9 @@ pub(crate) mod terms;
 
 use std::path::PathBuf;
 
-use ridge::{
-    Analysis, ClassWeights, Classes, Criterion, Folds, Grid, Mat, Penalty, Ridge, Rows, Score, Term,
-};
+use ridge::input::Classes;
+use ridge::stats::Term;
+use ridge::{Analysis, ClassWeights, Criterion, Folds, Grid, Mat, Penalty, Ridge, Rows, Score};
 use ridge_table::{Encoding, Training};
 
 use self::held_out::HeldOut;
@@ -252,7 +252,7 @@ impl<'a> Job<'a> {
             held_out.as_ref().map(|held_out| held_out.scores.clone()),
         )?;
         let calibration = held_out.as_ref().and_then(|own| own.decision.calibration.as_ref());
-        if calibration.is_some_and(ridge::Calibration::is_constant) {
+        if calibration.is_some_and(ridge::stats::Calibration::is_constant) {
             notices.push("the held-out scores show no signal, so every row gets the classes' shares as its probabilities".into());
         }
         notices.extend(exact::notice(&summary).filter(|_| !self.options.has_terms()));

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use crate::summary::{Group, Scores, Selection, Summary, Target};
-use ridge::{Analysis, Expansion, Losses, Mat, Score, Term};
+use ridge::stats::{Expansion, Losses, Term};
+use ridge::{Analysis, Mat, Score};
 
 use super::{Job, exp, finite, if_available, terms};
 use crate::error::Result;

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use ridge::{Analysis, Expansion, Term, Terms};
+use ridge::stats::{Expansion, Term};
+use ridge::{Analysis, Terms};
 use ridge_table::{Encoding, Kind, Part};
 
 use crate::error::{Error, Result, require};

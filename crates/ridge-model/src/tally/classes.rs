@@ -1,6 +1,8 @@
 //! The figures of a classifier.
 
-use ridge::{HeldOut, Losses, Mat, Reservoir, Roc, Score};
+use ridge::stats::{HeldOut, Losses, Roc};
+use ridge::{Mat, Score};
+use ridge_core::Reservoir;
 
 use super::worst::Worst;
 use super::{Locate, finite};

@@ -1,6 +1,8 @@
 //! The errors of numeric targets.
 
-use ridge::{HeldOut, Losses, Mat, Reservoir, Score};
+use ridge::stats::{HeldOut, Losses};
+use ridge::{Mat, Score};
+use ridge_core::Reservoir;
 
 use super::worst::Worst;
 use super::{Locate, finite};

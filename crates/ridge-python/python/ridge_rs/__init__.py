@@ -6,14 +6,15 @@ Import the estimators from here in place of ``sklearn.linear_model``. For data o
 
 from ._bayes import BayesianRidge
 from ._cv import RidgeClassifierCV, RidgeCV
+from ._functions import ridge_path, ridge_regression
 from ._groups import GroupRidgeCV
 from ._kernel import KernelRidge, KernelRidgeCV
 from ._native import __version__
-from ._path import ridge_path
 from ._progress import progress
 from ._ridge import Ridge, RidgeClassifier
 from ._search import GridEdgeWarning
 from ._summary import Summary
+from ._table import TableRidge, load
 
 __all__ = [
     "BayesianRidge",
@@ -26,7 +27,10 @@ __all__ = [
     "RidgeClassifier",
     "RidgeClassifierCV",
     "Summary",
+    "TableRidge",
     "__version__",
+    "load",
     "progress",
     "ridge_path",
+    "ridge_regression",
 ]

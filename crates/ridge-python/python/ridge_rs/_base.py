@@ -1,9 +1,12 @@
 """What all the estimators share: checks, fitted attributes, prediction and statistics."""
 
+from __future__ import annotations
+
 import inspect
+from collections.abc import Callable
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,9 +19,11 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from . import _labels, _native, _penalty
 from ._inputs import Data, Floats, Matrix, as_array, as_data, as_features, as_list, as_targets
 from ._summary import Summary
-from ._training import Settings, Training
+from ._training import Record, Settings, Training, describe
 
 Constraints = dict[str, list[Any]]
+Backend: TypeAlias = Literal["faer", "nalgebra", "ndarray"]
+ClassWeight: TypeAlias = dict[Any, float] | Literal["balanced"] | None
 
 SHAPE_CONSTRAINTS: Constraints = {
     "penalty_matrix": ["array-like", "sparse matrix", None],
@@ -80,7 +85,7 @@ class LinearModel(BaseEstimator):
     fit_intercept: bool
     penalty_factors: ArrayLike | None
     standardize: bool
-    backend: str
+    backend: Backend
     n_jobs: int | None
     penalty_matrix: Matrix = None
     prior_mean: Any = None
@@ -90,7 +95,7 @@ class LinearModel(BaseEstimator):
     intercept_: Any
     n_features_in_: int
     feature_names_in_: NDArray[np.object_]
-    _training: Training
+    _training: Record
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -102,6 +107,11 @@ class LinearModel(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(old := state.get("_training"), Training):
+            self._training = old.record
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")
@@ -122,6 +132,8 @@ class LinearModel(BaseEstimator):
             "backend": self.backend,
             "jobs": self.n_jobs,
         }
+        if hasattr(self, "feature_names_in_"):
+            settings["names"] = self.feature_names_in_.tolist()
         if (factors := self.penalty_factors) is not None:
             settings["factors"] = as_list(_penalty.by_feature(self, "penalty_factors", factors, 1))
         if self.penalty_matrix is not None:
@@ -131,6 +143,12 @@ class LinearModel(BaseEstimator):
         if self.bounds is not None:
             settings["bounds"] = _penalty.bounds(self, self.bounds)
         return settings
+
+    def _engine(self) -> _native.Plan:
+        """For work that has no penalty."""
+        names = getattr(self, "feature_names_in_", None)
+        listed = [] if names is None else names.tolist()
+        return _native.Plan(backend=self.backend, jobs=self.n_jobs, names=listed)
 
     def _features(self, X: Matrix, *, reset: bool) -> Matrix:
         """Converts X, and records or checks its width and its column names."""
@@ -162,16 +180,21 @@ class LinearModel(BaseEstimator):
             self.__dict__.pop(name, None)
         return self._data(X, y, sample_weight, reset=True)
 
-    def _solve(self, source: Data | bytes, like: Data, X: Matrix = None) -> Self:
+    def _solve(self, source: Data | bytes, like: Data) -> Self:
         """Fits rows, or an accumulator of rows such as ``like``."""
         raise NotImplementedError
 
     def _add(self, data: Data) -> Self:
         """Fits the rows so far and ``data``. A batch that is refused changes nothing."""
-        plan = _native.Plan(backend=self.backend, jobs=self.n_jobs)
+        plan = self._engine()
         total = plan.accumulate(data)
         if hasattr(self, "_training"):
-            total = plan.merge(self._training.accumulated(), total)
+            if (earlier := self._training["accumulator"]) is None:
+                raise ValueError(
+                    "partial_fit cannot add to a model from fit, which keeps nothing of its rows. "
+                    "Use partial_fit for the first batch too."
+                )
+            total = plan.merge(earlier, total)
         return self._solve(total, data)
 
     def _store(self, coef: Floats, intercept: Floats, like: Data) -> None:
@@ -188,10 +211,9 @@ class LinearModel(BaseEstimator):
         if not hasattr(self, "coef_"):
             check_is_fitted(self)
         x, coef = self._features(X, reset=False), np.asarray(self.coef_)
-        plan = _native.Plan(backend=self.backend, jobs=self.n_jobs)
         if coef.shape[-1] != x.shape[1]:
             raise ValueError(f"X has {x.shape[1]} features, but coef_ has shape {coef.shape}.")
-        scores = plan.predict(
+        scores = self._engine().predict(
             x, np.asarray(coef, np.float64), np.asarray(self.intercept_, np.float64)
         )
         return scores.astype(np.float32) if x.dtype == coef.dtype == np.float32 else scores
@@ -201,17 +223,29 @@ class LinearModel(BaseEstimator):
     ) -> Summary:
         """The fit's held-out error, degrees of freedom and coefficients. Print it to read it.
 
-        It is computed from the training rows on the first call, and kept.
+        The estimators whose names end in CV keep these figures as they fit.
 
         Parameters
         ----------
         X, y, sample_weight : optional
-            The training data again. Needed only if it was over 8 MB and has since been freed,
-            or the model has been pickled.
+            The training data again, which the others need once. The figures are then kept.
         """
         check_is_fitted(self)
         data = None if X is None else self._data(X, y, sample_weight, reset=False)
-        return Summary.of(self, self._training.statistics(data))
+        return Summary.of(self, self._statistics(data))
+
+    def _statistics(self, data: Data | None = None) -> dict[str, Any]:
+        training = self._training
+        if data is None and (kept := training["statistics"]) is not None:
+            return kept
+        if (source := data or training["accumulator"]) is None:
+            raise ValueError(
+                f"{type(self).__name__} keeps nothing of its rows. Pass them once to "
+                "summary(X, y), or for intervals pass other rows to calibrate(X, y). RidgeCV and "
+                "RidgeClassifierCV need neither, and take a single alpha as alphas=[alpha]."
+            )
+        training["statistics"] = found = describe(training, source, np.atleast_2d(self.coef_))
+        return found
 
 
 class Regressor(RegressorMixin, LinearModel):
@@ -236,7 +270,8 @@ class Regressor(RegressorMixin, LinearModel):
         """Bounds that hold a new observation with probability ``level``.
 
         They come from the held-out residuals of rows with similar predictions: those of the splits
-        in ``cv``, else of leave-one-out, or those given to :meth:`calibrate`.
+        in ``cv``, else of leave-one-out, or those given to :meth:`calibrate`. An estimator whose
+        name does not end in CV needs that, or ``summary(X, y)``, first.
 
         Returns
         -------
@@ -244,7 +279,12 @@ class Regressor(RegressorMixin, LinearModel):
             Each has the shape of ``predict(X)``.
         """
         centre = self._scores(X)
-        ends = _native.interval_ends(self._training.intervals(), level, _columns(centre))
+        if not (intervals := self._training["intervals"] or self._statistics()["intervals"]):
+            raise ValueError(
+                "This fit has no held-out residuals to give intervals. Pass the training data to "
+                "summary(X, y), or other rows to calibrate(X, y)."
+            )
+        ends = _native.interval_ends(intervals, level, _columns(centre))
         lower, upper = (end.reshape(centre.shape).astype(centre.dtype, copy=False) for end in ends)
         return lower, upper
 
@@ -258,14 +298,18 @@ class Regressor(RegressorMixin, LinearModel):
         if observed.size != predicted.size:
             raise ValueError(f"y has shape {observed.shape}, but predictions {predicted.shape}.")
         pair = _columns(observed.reshape(predicted.shape)), _columns(predicted)
-        self._training.calibration = _native.intervals_from(*pair)
+        self._training["intervals"] = _native.intervals_from(*pair)
         return self
 
 
-def _has_probability(classifier: "Classifier") -> bool:
+def _has_probability(classifier: Classifier) -> bool:
     if not classifier.probability:
         raise AttributeError("Probabilities need probability=True.")
     return True
+
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+with_probability: Callable[[Method], Method] = available_if(_has_probability)
 
 
 class Classifier(ClassifierMixin, LinearModel):
@@ -276,7 +320,7 @@ class Classifier(ClassifierMixin, LinearModel):
         "probability": ["boolean"],
     }
 
-    class_weight: dict[Any, float] | str | None
+    class_weight: ClassWeight
     classes_: NDArray[Any]
     probability = False
     _multilabel = False
@@ -322,7 +366,7 @@ class Classifier(ClassifierMixin, LinearModel):
 
     def _odds(self) -> bytes | None:
         """The calibration. A model may have been given its coefficients, and have no training."""
-        return self._training.odds if self.probability and hasattr(self, "_training") else None
+        return self._training["odds"] if self.probability and hasattr(self, "_training") else None
 
     def decision_function(self, X: Matrix) -> Floats:
         """A score for each class. Two classes share one, which is above 0 for ``classes_[1]``.
@@ -335,7 +379,7 @@ class Classifier(ClassifierMixin, LinearModel):
         found = _native.calibrated(odds, _columns(scores), as_odds=True)
         return found.reshape(scores.shape).astype(scores.dtype, copy=False)
 
-    @available_if(_has_probability)
+    @with_probability
     def predict_proba(self, X: Matrix) -> Floats:
         """The probability of each class, or of each label, with ``probability=True``."""
         scores = self._scores(X)
@@ -347,14 +391,14 @@ class Classifier(ClassifierMixin, LinearModel):
         found = _native.calibrated(odds, _columns(scores), as_odds=False)
         return found.astype(scores.dtype, copy=False)
 
-    @available_if(_has_probability)
+    @with_probability
     def predict_log_proba(self, X: Matrix) -> Floats:
         """The logarithm of :meth:`predict_proba`."""
         with np.errstate(divide="ignore"):
             logs: Floats = np.log(self.predict_proba(X))
         return logs
 
-    @available_if(_has_probability)
+    @with_probability
     def calibrate(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Bases the probabilities on the scores of these rows, which were not fitted.
 
@@ -362,7 +406,9 @@ class Classifier(ClassifierMixin, LinearModel):
         """
         scores, data = _columns(self._scores(X)), self._data(X, y, sample_weight, reset=False)
         targets, weights = _native.targets(data), as_list(_native.row_weights(data))
-        self._training.odds = _native.calibration_from(targets, scores, weights, self._multilabel)
+        self._training["odds"] = _native.calibration_from(
+            targets, scores, weights, self._multilabel
+        )
         return self
 
     def predict(self, X: Matrix) -> NDArray[Any]:

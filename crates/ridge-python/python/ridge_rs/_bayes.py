@@ -1,5 +1,7 @@
 """Ridge regression whose penalty comes from the data's own evidence."""
 
+from __future__ import annotations
+
 from numbers import Integral, Real
 from typing import Any, ClassVar, Literal, Self, overload
 
@@ -8,9 +10,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils._param_validation import Interval
 
 from . import _native
-from ._base import Constraints, LinearModel, Regressor
+from ._base import Backend, Constraints, LinearModel, Regressor
 from ._inputs import Data, Floats, Matrix, as_features
-from ._training import Training
+from ._training import record
 
 _NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
 
@@ -89,7 +91,7 @@ class BayesianRidge(Regressor):
         verbose: bool = False,
         penalty_factors: ArrayLike | None = None,
         standardize: bool = False,
-        backend: str = "faer",
+        backend: Backend = "faer",
         n_jobs: int | None = None,
     ) -> None:
         self.max_iter = max_iter
@@ -109,7 +111,7 @@ class BayesianRidge(Regressor):
         self.backend = backend
         self.n_jobs = n_jobs
 
-    def _solve(self, source: Data | bytes, like: Data, X: Matrix = None) -> Self:
+    def _solve(self, source: Data | bytes, like: Data) -> Self:
         """Fits rows, or an accumulator of rows such as ``like``."""
         settings, dtype = self._settings(), like.dtype
         fit, found = _native.Plan(**settings).fit_hyperpriors(
@@ -127,7 +129,7 @@ class BayesianRidge(Regressor):
         self.X_offset_: Floats = offset.astype(dtype, copy=False)
         self.X_scale_: Floats = np.ones_like(self.X_offset_)
         self._store(fit.coef, fit.intercept, like)
-        self._training = Training(settings, fit, source, X)
+        self._training = record(settings, fit, source)
         if self.verbose and found["converged"]:
             print(f"Converged after {self.n_iter_} iterations")
         return self
@@ -135,7 +137,7 @@ class BayesianRidge(Regressor):
     def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits the model to one target. Weights count as repeated rows."""
         data = self._start(X, y, sample_weight)
-        return self._solve(data, data, X)
+        return self._solve(data, data)
 
     @overload
     def predict(self, X: Matrix, return_std: Literal[False] = False) -> Floats: ...
@@ -146,7 +148,6 @@ class BayesianRidge(Regressor):
         mean = self._scores(X)
         if not return_std:
             return mean
-        plan = _native.Plan(backend=self.backend, jobs=self.n_jobs)
         covariance, centre = (np.asarray(a, np.float64) for a in (self.sigma_, self.X_offset_))
-        spread = plan.spread(as_features(X), covariance, centre, 1 / float(self.alpha_))
+        spread = self._engine().spread(as_features(X), covariance, centre, 1 / float(self.alpha_))
         return mean, spread.astype(mean.dtype, copy=False)

@@ -1,24 +1,38 @@
 """Regression and classification that choose their own penalty."""
 
+from __future__ import annotations
+
+from collections.abc import Iterable
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn import get_config
 from sklearn.metrics import check_scoring, get_scorer, get_scorer_names, make_scorer
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import BaseCrossValidator, check_cv
 from sklearn.utils import check_scalar
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from . import _native, _search
-from ._base import SHAPE_CONSTRAINTS, Classifier, Constraints, LinearModel, Regressor
+from ._base import (
+    SHAPE_CONSTRAINTS,
+    Backend,
+    Classifier,
+    ClassWeight,
+    Constraints,
+    LinearModel,
+    Regressor,
+)
 from ._inputs import Data, Floats, Matrix, as_array, as_list
 from ._ridge import Ridge, RidgeClassifier
-from ._training import Settings, Training
+from ._training import Settings, record
 
+Splits: TypeAlias = (
+    Literal["loo", "gcv", "evidence"] | int | BaseCrossValidator | Iterable[Any] | None
+)
 REGRESSION_SCORES = {
     "neg_mean_squared_error": "mse",
     "neg_mean_absolute_error": "mae",
@@ -158,7 +172,9 @@ class _ChosenPenalty(LinearModel):
             splitter = check_cv(self.cv, labels, classifier=isinstance(self, Classifier))
             splits = splitter.split(rows, labels, **split_params)
             held_out["splits"] = _search.as_splits(splits, len(labels))
-        fit = _native.Plan(**settings, **selecting, **held_out).fit(data)
+        fit = _native.Plan(**settings, **selecting, **held_out).fit(
+            data, "quick" if score else "none"
+        )
         scores = None
         if score is None:
             grid, per_target = fit.selection["alphas"], self._is_per_target(fit)
@@ -174,7 +190,7 @@ class _ChosenPenalty(LinearModel):
         self.__dict__.pop("cv_results_", None)
         if self.store_cv_results:
             self.cv_results_ = self._row_results(fit.selection["predictions"], data)
-        return self._settle(fit, scores, {**settings, **held_out}, data, data, X)
+        return self._settle(fit, scores, held_out, data, data)
 
     def _is_per_target(self, fit: _native.Fit) -> bool:
         return self.alpha_per_target and len(fit.alphas) > 1
@@ -214,10 +230,9 @@ class _ChosenPenalty(LinearModel):
         self,
         fit: _native.Fit,
         scores: Floats | None,
-        settings: Settings,
+        held_out: Settings,
         source: Data | bytes,
         like: Data,
-        X: Matrix = None,
     ) -> Self:
         """Takes the best of ``scores`` (by default Rust's), and refits if Rust took another."""
         grid, per_target = fit.selection["alphas"], self._is_per_target(fit)
@@ -230,12 +245,17 @@ class _ChosenPenalty(LinearModel):
         scores = self._rust_scores(fit) if scores is None else scores
         chosen = fit.selection["chosen"][: len(scores)] if keep else _search.best(scores)
         alphas, top = grid[chosen], scores[np.arange(len(scores)), chosen]
-        if (alphas != fit.alphas).any():
-            fit = _native.Plan(**self._settings(), alphas=alphas.tolist()).fit(source)
+        settings, has_rows = self._settings(), isinstance(source, Data)
+        if (alphas != fit.alphas).any() or (has_rows and fit.statistics is None):
+            rule: Settings = {"alphas": alphas.tolist()}
+            # A grid of one value holds out the same splits again.
+            if held_out and len(set(alphas)) == 1:
+                rule = {**held_out, "criterion": "kfold", "grid": [alphas[0]]}
+            fit = _native.Plan(**settings, **rule).fit(source, "quick" if has_rows else "none")
         self.alphas_, self.cv_scores_ = grid, scores if per_target else scores[0]
         self.alpha_, self.best_score_ = (alphas, top) if per_target else (alphas.item(), top[0])
         self._store(fit.coef, fit.intercept, like)
-        self._training = Training(settings, fit, source, X)
+        self._training = record(settings, fit, source)
         if self.alphas is not None:
             _search.warn_at_edge(grid, alphas)
         return self
@@ -297,8 +317,8 @@ class RidgeCV(Regressor, _ChosenPenalty):
         *,
         fit_intercept: bool = True,
         scoring: Any = None,
-        cv: Any = None,
-        gcv_mode: str | None = None,
+        cv: Splits = None,
+        gcv_mode: Literal["auto", "svd", "eigen"] | None = None,
         store_cv_results: bool = False,
         alpha_per_target: bool = False,
         penalty_matrix: Matrix = None,
@@ -306,7 +326,7 @@ class RidgeCV(Regressor, _ChosenPenalty):
         bounds: Any = None,
         penalty_factors: ArrayLike | None = None,
         standardize: bool = False,
-        backend: str = "faer",
+        backend: Backend = "faer",
         n_jobs: int | None = None,
     ) -> None:
         self.alphas = alphas
@@ -365,8 +385,8 @@ class RidgeClassifierCV(Classifier, _ChosenPenalty):
         *,
         fit_intercept: bool = True,
         scoring: Any = None,
-        cv: Any = None,
-        class_weight: dict[Any, float] | str | None = None,
+        cv: Splits = None,
+        class_weight: ClassWeight = None,
         store_cv_results: bool = False,
         probability: bool = False,
         penalty_matrix: Matrix = None,
@@ -374,7 +394,7 @@ class RidgeClassifierCV(Classifier, _ChosenPenalty):
         bounds: Any = None,
         penalty_factors: ArrayLike | None = None,
         standardize: bool = False,
-        backend: str = "faer",
+        backend: Backend = "faer",
         n_jobs: int | None = None,
     ) -> None:
         self.alphas = alphas

@@ -1,6 +1,8 @@
 """Regression that learns a penalty for each group of features."""
 
-from typing import Any, ClassVar, Self
+from __future__ import annotations
+
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,10 +10,10 @@ from sklearn.model_selection import check_cv
 from sklearn.utils._param_validation import StrOptions
 
 from . import _native, _penalty, _search
-from ._base import SHAPE_CONSTRAINTS, Constraints, LinearModel, Regressor
-from ._cv import REGRESSION_SCORES
+from ._base import SHAPE_CONSTRAINTS, Backend, Constraints, LinearModel, Regressor
+from ._cv import REGRESSION_SCORES, Splits
 from ._inputs import Data, Floats, Matrix
-from ._training import Settings, Training
+from ._training import Settings, record
 
 
 class GroupRidgeCV(Regressor):
@@ -71,17 +73,18 @@ class GroupRidgeCV(Regressor):
     def __init__(
         self,
         groups: Any = None,
-        cv: Any = "evidence",
+        cv: Splits = "evidence",
         alpha_per_target: bool = False,
         *,
         fit_intercept: bool = True,
-        scoring: str | None = None,
+        scoring: Literal["neg_mean_squared_error", "neg_mean_absolute_error", "r2", "correlation"]
+        | None = None,
         penalty_matrix: Matrix = None,
         prior_mean: Any = None,
         bounds: Any = None,
         penalty_factors: ArrayLike | None = None,
         standardize: bool = False,
-        backend: str = "faer",
+        backend: Backend = "faer",
         n_jobs: int | None = None,
     ) -> None:
         self.groups = groups
@@ -114,7 +117,7 @@ class GroupRidgeCV(Regressor):
         parts = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
         return distinct, [part.tolist() for part in parts]
 
-    def _solve(self, source: Data | bytes, like: Data, X: Matrix = None, **folds: Any) -> Self:
+    def _solve(self, source: Data | bytes, like: Data, **folds: Any) -> Self:
         criterion = "kfold" if folds else self.cv or "loo"
         if isinstance(source, bytes) and criterion not in ("evidence", "gcv"):
             raise ValueError("Rows that come in batches need cv='evidence' or cv='gcv'.")
@@ -131,7 +134,7 @@ class GroupRidgeCV(Regressor):
             "score": REGRESSION_SCORES.get(self.scoring or "", "mse"),
             "per_target": self.alpha_per_target,
         }
-        fit = _native.Plan(**settings).fit(source)
+        fit = _native.Plan(**settings).fit(source, "quick" if isinstance(source, Data) else "none")
         found, by_target = fit.groups, 0 if like.y.ndim == 1 else slice(None)
         own = by_target if self.alpha_per_target else 0
         self.groups_, self.criterion_ = labels, found["criterion"]
@@ -139,7 +142,7 @@ class GroupRidgeCV(Regressor):
         self.group_prior_variances_ = found["prior_variances"][by_target]
         self.noise_variance_ = found["noise_variances"][by_target]
         self._store(fit.coef, fit.intercept, like)
-        self._training = Training(settings, fit, source, X)
+        self._training = record(settings, fit, source)
         return self
 
     def fit(
@@ -166,9 +169,9 @@ class GroupRidgeCV(Regressor):
         if self.cv is None or isinstance(self.cv, str):
             if groups is not None:
                 raise ValueError("groups needs a splitter that uses them, such as cv=GroupKFold().")
-            return self._solve(data, data, X)
+            return self._solve(data, data)
         splits = check_cv(self.cv).split(data.x, data.y, groups)
-        return self._solve(data, data, X, splits=_search.as_splits(splits, len(data.y)))
+        return self._solve(data, data, splits=_search.as_splits(splits, len(data.y)))
 
     def partial_fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Adds a batch of rows. The model is that of one ``fit`` on all the rows so far."""

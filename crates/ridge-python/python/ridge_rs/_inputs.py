@@ -53,18 +53,39 @@ def is_plain(X: Matrix) -> bool:
     return type(X) is np.ndarray and X.ndim == 2 and X.dtype in NUMBERS and X.size > 0
 
 
+def name_the_column(X: Matrix, error: Exception) -> None:
+    """Raises ``error`` anew, if a column of the frame X is not numbers."""
+    for name in getattr(X, "columns", ()):
+        try:
+            cells = np.asarray(X[name])
+            is_numbers = cells.dtype.kind not in "mM" and bool(
+                np.isfinite(cells.astype(np.float64)).all()
+            )
+        except (TypeError, ValueError):
+            is_numbers = False
+        if not is_numbers:
+            raise ValueError(
+                f"Column {name!r} of X is not all numbers. Encode it, fill it or drop it, or use "
+                f"TableRidge, which takes text, dates and gaps. ({error})"
+            ) from error
+
+
 def as_features(X: Matrix, estimator: object = None) -> Matrix:
     """X as an array of numbers, or as a CSR or CSC matrix."""
     if is_plain(X):
         return X
-    x = check_array(
-        X,
-        accept_sparse=("csr", "csc"),
-        dtype=NUMBERS,
-        ensure_all_finite=False,
-        estimator=estimator,
-        input_name="X",
-    )
+    try:
+        x = check_array(
+            X,
+            accept_sparse=("csr", "csc"),
+            dtype=NUMBERS,
+            ensure_all_finite=False,
+            estimator=estimator,
+            input_name="X",
+        )
+    except (TypeError, ValueError) as error:
+        name_the_column(X, error)
+        raise
     # Only now is it known whether a frame is sparse, or has its bytes in another order.
     return x if x.dtype in (FLOATS if sparse.issparse(x) else NUMBERS) else x.astype(np.float64)
 

@@ -1,8 +1,10 @@
 """Kernel ridge. Rust computes the usual kernels of dense rows, and scikit-learn any other."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,9 +18,21 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from . import _native, _search
 from ._base import Constraints, LinearModel
 from ._cv import REGRESSION_SCORES
-from ._inputs import FLOATS, Data, Floats, Matrix, as_data, as_list, as_targets
+from ._inputs import FLOATS, Data, Floats, Matrix, as_data, as_list, as_targets, name_the_column
 from ._training import Settings
 
+KernelName: TypeAlias = Literal[
+    "linear",
+    "poly",
+    "polynomial",
+    "rbf",
+    "laplacian",
+    "sigmoid",
+    "cosine",
+    "chi2",
+    "additive_chi2",
+    "precomputed",
+]
 _NATIVE = {"rbf": "rbf", "laplacian": "laplacian"} | dict.fromkeys(
     ["linear", "poly", "polynomial"], "polynomial"
 )
@@ -35,7 +49,7 @@ class _Kernel(MultiOutputMixin, RegressorMixin, BaseEstimator):
         "n_jobs": LinearModel._parameter_constraints["n_jobs"],
     }
 
-    kernel: str | Callable[..., float]
+    kernel: KernelName | Callable[..., float]
     degree: float
     coef0: float
     kernel_params: dict[str, Any] | None
@@ -56,7 +70,11 @@ class _Kernel(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return tags
 
     def _features(self, X: Matrix, *, reset: bool) -> Matrix:
-        return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=FLOATS)
+        try:
+            return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=FLOATS)
+        except (TypeError, ValueError) as error:
+            name_the_column(X, error)
+            raise
 
     def _start(self, X: Matrix, y: Any, sample_weight: Any) -> Data:
         self._validate_params()
@@ -191,7 +209,7 @@ class KernelRidge(_Kernel):
         self,
         alpha: ArrayLike = 1,
         *,
-        kernel: str | Callable[..., float] = "linear",
+        kernel: KernelName | Callable[..., float] = "linear",
         gamma: float | None = None,
         degree: float = 3,
         coef0: float = 1,
@@ -265,7 +283,7 @@ class KernelRidgeCV(_Kernel):
         self,
         alphas: ArrayLike | None = None,
         *,
-        kernel: str | Callable[..., float] = "rbf",
+        kernel: KernelName | Callable[..., float] = "rbf",
         gamma: ArrayLike | None = None,
         degree: float = 3,
         coef0: float = 1,

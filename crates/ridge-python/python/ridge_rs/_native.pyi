@@ -1,9 +1,11 @@
 from collections.abc import Callable
+from os import PathLike
 from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._frames import Column
 from ._inputs import Data, Floats, Matrix
 
 __version__: str
@@ -22,7 +24,7 @@ class Fit:
     solver: str
     selection: dict[str, Any]
     groups: dict[str, Any]
-    calibration: bytes | None
+    statistics: dict[str, Any] | None
 
 @final
 class Plan:
@@ -48,14 +50,14 @@ class Plan:
         bounds: tuple[list[float], list[float]] | None = None,
         groups: list[list[int]] | None = None,
         probability: bool = False,
+        names: list[str] = ...,
     ) -> Plan: ...
-    def fit(self, source: Data | bytes) -> Fit: ...
+    def fit(self, source: Data | bytes, statistics: str = "none") -> Fit: ...
     def default_centres(self, rows: int) -> int: ...
     def path(self, data: Data) -> tuple[Floats, Floats, Floats]: ...
     def each_alpha(
         self, data: Data, alphas: list[float], held_out: bool, visit: Callable[..., None]
     ) -> None: ...
-    def describe(self, source: Data | bytes) -> dict[str, Any]: ...
     def fit_hyperpriors(
         self,
         source: Data | bytes,
@@ -79,6 +81,23 @@ class Plan:
         self, accumulated: bytes, second_pass: Callable[[list[float]], bytes]
     ) -> Fit: ...
 
+@final
+class TableModel:
+    def __new__(cls, json: str) -> TableModel: ...
+    @staticmethod
+    def read(path: str | PathLike[str]) -> str: ...
+    def save(self, path: str | PathLike[str]) -> None: ...
+    def figures(self) -> str: ...
+    def columns(self) -> list[str]: ...
+    def targets(self) -> list[str]: ...
+    def classes(self) -> list[str] | None: ...
+    def predict(
+        self, columns: list[Column], level: float | None, explains: bool, jobs: int | None
+    ) -> dict[str, Any]: ...
+
+def fit_table(
+    columns: list[Column], parameters: dict[str, Any], jobs: int | None
+) -> tuple[str, list[str]]: ...
 def factorize(
     cells: NDArray[np.uint8], width: int
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]: ...

@@ -1,8 +1,10 @@
 """Regression and classification at a given penalty."""
 
+from __future__ import annotations
+
 import warnings
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,15 +12,26 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from . import _native
-from ._base import SHAPE_CONSTRAINTS, Classifier, Constraints, LinearModel, Regressor
+from ._base import (
+    SHAPE_CONSTRAINTS,
+    Backend,
+    Classifier,
+    ClassWeight,
+    Constraints,
+    LinearModel,
+    Regressor,
+)
 from ._inputs import Data, Matrix, as_list
-from ._training import Settings, Training
+from ._training import Settings, record
 
 # scikit-learn's names choose how to approximate one answer, and "auto" finds that answer.
 _SOLVERS = {
     **dict.fromkeys(["auto", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"], "auto"),
     **{name: name for name in ["svd", "eigen", "qr", "cg"]},
 }
+Solver: TypeAlias = Literal[
+    "auto", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs", "svd", "eigen", "qr", "cg"
+]
 _DEFAULT_TOL = 1e-4
 
 
@@ -46,7 +59,7 @@ class _FixedPenalty(LinearModel):
         copy_X: bool = True,
         max_iter: int | None = None,
         tol: float = _DEFAULT_TOL,
-        solver: str = "auto",
+        solver: Solver = "auto",
         positive: bool = False,
         random_state: int | np.random.RandomState | None = None,
         penalty_matrix: Matrix = None,
@@ -54,7 +67,7 @@ class _FixedPenalty(LinearModel):
         bounds: Any = None,
         penalty_factors: ArrayLike | None = None,
         standardize: bool = False,
-        backend: str = "faer",
+        backend: Backend = "faer",
         n_jobs: int | None = None,
     ) -> None:
         self.alpha = alpha
@@ -91,20 +104,22 @@ class _FixedPenalty(LinearModel):
         settings["iteration"] = None if self.tol == _DEFAULT_TOL else self.tol, self.max_iter
         return settings
 
-    def _solve(self, source: Data | bytes, like: Data, X: Matrix = None) -> Self:
+    def _solve(self, source: Data | bytes, like: Data) -> Self:
         settings, alphas = self._settings(), as_list(self.alpha)
         if len(alphas) not in (1, like.targets):
             raise ValueError(
                 "Number of targets and number of penalties do not correspond: "
                 f"{len(alphas)} != {like.targets}"
             )
+        # Probabilities take a held-out pass, which gives the statistics too.
+        wanted = "quick" if settings.get("probability") and isinstance(source, Data) else "none"
         try:
-            fit = _native.Plan(**settings, alphas=alphas).fit(source)
+            fit = _native.Plan(**settings, alphas=alphas).fit(source, wanted)
         except _native.NotConvergedError:
             if self.max_iter is None or self.tol != _DEFAULT_TOL:
                 raise
             settings["iteration"] = self.tol, self.max_iter
-            fit = _native.Plan(**settings, alphas=alphas).fit(source)
+            fit = _native.Plan(**settings, alphas=alphas).fit(source, wanted)
             message = (
                 f"max_iter={self.max_iter} is too few for full accuracy, so the fit stopped at "
                 f"tol={self.tol}. Raise max_iter, or leave it out."
@@ -112,7 +127,7 @@ class _FixedPenalty(LinearModel):
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         self._store(fit.coef, fit.intercept, like)
         self.n_iter_, self.solver_ = fit.iterations, fit.solver
-        self._training = Training(settings, fit, source, X)
+        self._training = record(settings, fit, source)
         return self
 
     def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -126,7 +141,7 @@ class _FixedPenalty(LinearModel):
             Weight 2 is the row twice, and weight 0 is the row deleted.
         """
         data = self._start(X, y, sample_weight)
-        return self._solve(data, data, X)
+        return self._solve(data, data)
 
 
 class Ridge(Regressor, _FixedPenalty):
@@ -220,8 +235,8 @@ class RidgeClassifier(Classifier, _FixedPenalty):
         copy_X: bool = True,
         max_iter: int | None = None,
         tol: float = _DEFAULT_TOL,
-        class_weight: dict[Any, float] | str | None = None,
-        solver: str = "auto",
+        class_weight: ClassWeight = None,
+        solver: Solver = "auto",
         positive: bool = False,
         random_state: int | np.random.RandomState | None = None,
         probability: bool = False,
@@ -230,7 +245,7 @@ class RidgeClassifier(Classifier, _FixedPenalty):
         bounds: Any = None,
         penalty_factors: ArrayLike | None = None,
         standardize: bool = False,
-        backend: str = "faer",
+        backend: Backend = "faer",
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(

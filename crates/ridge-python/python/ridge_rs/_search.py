@@ -28,10 +28,17 @@ class GridEdgeWarning(UserWarning):
 
 def warn_at_edge(grid: Floats, chosen: Floats) -> None:
     """Nothing lies beyond 0, and a grid of one value is no search."""
-    ends = [alpha for alpha in (grid.min(), grid.max()) if alpha > 0 and alpha in chosen]
-    if ends and grid.min() < grid.max():
+    ends = {"lowest": grid.min(), "highest": grid.max()}
+    counts = {end: np.sum(chosen == alpha) for end, alpha in ends.items() if alpha > 0}
+    places = [
+        f"the {end} of alphas, {ends[end]:g}"
+        + f", for {count} of {len(chosen)} targets" * (len(chosen) > 1)
+        for end, count in counts.items()
+        if count
+    ]
+    if places and grid.min() < grid.max():
         message = (
-            f"The best alpha, {ends[0]:g}, is at an end of alphas, so a better one may lie beyond. "
+            f"The best alpha is at an end: {' and '.join(places)}. A better one may lie beyond. "
             "Widen alphas, or leave it out to search the data's whole range."
         )
         warnings.warn(message, GridEdgeWarning, stacklevel=4)

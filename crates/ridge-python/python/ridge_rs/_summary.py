@@ -27,15 +27,18 @@ class Summary:
     alpha : ndarray
         The penalty. ``lambda_`` is the same over the total weight.
     df : ndarray or None
-        Effective degrees of freedom, without the intercept. None for bounded or iterative fits.
+        Effective degrees of freedom, without the intercept. None for bounded or iterative fits,
+        and after large k-fold fits until ``summary(X, y)``.
     coef, intercept : ndarray
-        The model, in float64.
+        The model.
     effect : ndarray
         Each coefficient times its feature's standard deviation.
     train_rmse, train_r2 : ndarray
         Measured on the rows that were fitted.
     held_out_rmse, held_out_r2 : ndarray or None
         Measured on rows left out in turn. None where only an accumulator was kept.
+    held_out_rows : int
+        How many were left out: for GCV and the evidence on long data, a sample.
     held_out_accuracy : float or None
         The same for a classifier's decisions.
     nested : bool
@@ -57,14 +60,15 @@ class Summary:
     train_r2: Floats
     held_out_rmse: Floats | None
     held_out_r2: Floats | None
+    held_out_rows: int
     held_out_accuracy: float | None
     nested: bool
     groups: list[dict[Any, tuple[float, float]]]
 
     @classmethod
-    def of(cls, estimator: object, statistics: dict[str, Any]) -> "Summary":
+    def of(cls, estimator: Any, statistics: dict[str, Any]) -> "Summary":
         """Names the figures that Rust computed for ``estimator``."""
-        coef, held_out = statistics["coef"], statistics["held_out_mse"]
+        coef, held_out = np.array(estimator.coef_, np.float64, ndmin=2), statistics["held_out_mse"]
         targets, features = coef.shape
         default = [f"y{t}" for t in range(targets)] if targets > 1 else ["y"]
         names = getattr(estimator, "feature_names_in_", [f"x{j}" for j in range(features)])
@@ -77,19 +81,60 @@ class Summary:
             lambda_=statistics["lambdas"],
             df=statistics["df"],
             coef=coef,
-            intercept=statistics["intercept"],
+            intercept=np.zeros(targets) + estimator.intercept_,
             effect=coef * statistics["scales"],
             train_rmse=np.sqrt(statistics["mse"]),
             train_r2=statistics["r2"],
             held_out_rmse=None if held_out is None else np.sqrt(held_out),
             held_out_r2=statistics["held_out_r2"],
+            held_out_rows=statistics.get(
+                "held_out_rows", 0 if held_out is None else statistics["rows"]
+            ),
             held_out_accuracy=statistics["accuracy"] if decides else None,
             nested=statistics.get("nested", False),
             groups=_groups(estimator, targets),
         )
 
+    @classmethod
+    def of_table(cls, figures: dict[str, Any]) -> "Summary":
+        """From what ``ridge show --json`` prints."""
+        targets, held_out = figures["targets"], figures["held_out"] or {}
+
+        def each(key: str, rows: list[dict[str, Any]] = targets) -> Floats:
+            return np.array([row[key] for row in rows], np.float64)
+
+        names, errors = list(targets[0]["coefficients"]), held_out.get("targets")
+        coef = np.array([[target["coefficients"][name] for name in names] for target in targets])
+        return cls(
+            rows=figures["rows"],
+            features=names,
+            targets=[target["name"] for target in targets],
+            alpha=each("alpha"),
+            lambda_=each("lambda"),
+            df=None if targets[0]["df"] is None else each("df"),
+            coef=coef,
+            intercept=each("intercept"),
+            effect=coef * [figures["standard_deviations"][name] for name in names],
+            train_rmse=np.sqrt(each("mse")),
+            train_r2=each("r2"),
+            held_out_rmse=each("rmse", errors) if errors else None,
+            held_out_r2=each("r2", errors) if errors else None,
+            held_out_rows=held_out.get("rows", 0),
+            held_out_accuracy=held_out.get("accuracy"),
+            nested=held_out.get("method", "").startswith("nested"),
+            groups=[
+                {
+                    own["name"]: (own["alpha"], np.float64(own["df"]))
+                    for own in target.get("groups", ())
+                }
+                for target in targets
+            ],
+        )
+
     def __repr__(self) -> str:
         lines = [f"Ridge fit: {self.rows:,} rows, {len(self.features):,} features"]
+        if 0 < self.held_out_rows < self.rows:
+            lines.append(f"Held-out figures are for {self.held_out_rows:,} of the rows")
         if self.held_out_accuracy is not None:
             lines.append(f"Held-out accuracy {self.held_out_accuracy:.1%}")
         for target in range(min(len(self.targets), _SHOWN_TARGETS)):

@@ -1,5 +1,7 @@
 """Fitting a Dask array or data frame. Install with the ``dask`` extra."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace

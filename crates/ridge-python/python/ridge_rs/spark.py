@@ -1,5 +1,7 @@
 """Fitting a Spark DataFrame. Install with the ``spark`` extra, on the executors too."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace

@@ -17,7 +17,7 @@ use crate::error::{Result, counted, listed};
 use crate::names::Expected;
 use crate::options::{Format, Progress};
 use crate::parse::Dropped;
-use crate::source::{self, Opened};
+use crate::source::{self, Frame, Opened, Origin};
 
 /// The most numbers in a batch, unless one row has more.
 const BATCH_CELLS: usize = 512 << 10;
@@ -27,6 +27,8 @@ const BATCH_CELLS: usize = 512 << 10;
 pub enum Purpose<'a> {
     /// Every row is delivered, with its original cells and no targets.
     Predict,
+    /// The same without the cells, which is faster.
+    Features,
     /// Rows are delivered with their targets. Those with none, or of weight 0, are dropped.
     Score {
         /// The column of row weights.
@@ -72,10 +74,25 @@ impl<'a> Inputs<'a> {
         purpose: Purpose<'_>,
         progress: Progress<'a>,
     ) -> Result<Self> {
+        Self::load(Origin::Files(paths), format, encoding, purpose, progress)
+    }
+
+    /// Opens a table that is in memory.
+    pub fn open_frame(frame: &Frame, encoding: &Encoding, purpose: Purpose<'_>) -> Result<Self> {
+        Self::load(Origin::Frame(frame), &Format::default(), encoding, purpose, &|_, _| ())
+    }
+
+    fn load(
+        origin: Origin<'_>,
+        format: &Format,
+        encoding: &Encoding,
+        purpose: Purpose<'_>,
+        progress: Progress<'a>,
+    ) -> Result<Self> {
         let format = &Format { na: [&encoding.0.na[..], &format.na].concat(), ..format.clone() };
         let names: Vec<_> = encoding.0.columns.iter().map(Column::name).collect();
         let (mut tally, expected) = (Tally::new(&names), Expected::new(names.iter().copied()));
-        let mut open = || match source::open(paths, format, &expected, &mut tally.opening)? {
+        let mut open = || match source::open(origin, format, &expected, &mut tally.opening)? {
             Opened::Table(source) => {
                 let (header, files) = (source.header.clone(), source.paths());
                 let reader = DenseReader::new(
@@ -94,8 +111,7 @@ impl<'a> Inputs<'a> {
                 Ok((Reader::Sparse(Box::new(reader)), encoding.targets()[..1].to_vec(), files))
             }
         };
-        let (reader, header, files) =
-            open().map_err(|error: crate::Error| error.in_files(paths))?;
+        let (reader, header, files) = open().map_err(|error| origin.blamed(error))?;
         Ok(Inputs { files, reader: Some(reader), header, tally, progress })
     }
 
@@ -279,7 +295,7 @@ impl Tally {
     fn new(names: &[&str]) -> Self {
         let [outside, far, filled, unseen] = [(); 4].map(|()| Flags {
             rows: 0,
-            last_line: (0, 0),
+            last_line: (usize::MAX, 0),
             columns: vec![false; names.len()],
         });
         let names = names.iter().map(|&name| name.into()).collect();

@@ -3,6 +3,7 @@
 mod delimited;
 mod files;
 mod foreign;
+mod frame;
 mod input;
 mod layout;
 mod parquet;
@@ -15,6 +16,7 @@ mod workbook;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+pub use self::frame::{Cells, Frame};
 use self::input::Input;
 use self::part::{Columns, Kind, Part};
 use crate::cell::Gaps;
@@ -81,6 +83,7 @@ pub struct Chunk {
     pub part: usize,
     text: delimited::Chunk,
     parquet: parquet::Chunk,
+    rows: std::ops::Range<usize>,
 }
 
 /// How far a reading of the table has come.
@@ -99,15 +102,40 @@ pub enum Opened {
     Svmlight(svmlight::Reader),
 }
 
-/// Opens files and folders of any format as one table.
+/// Where a table is.
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    Files(&'a [PathBuf]),
+    Frame(&'a Frame),
+}
+
+impl Origin<'_> {
+    /// An error of this table.
+    pub fn blamed(self, error: Error) -> Error {
+        match self {
+            Origin::Files(paths) => error.in_files(paths),
+            Origin::Frame(_) => error.in_file(part::FRAME.as_ref()),
+        }
+    }
+}
+
+/// Opens a frame, or files and folders of any format, as one table.
 pub fn open(
-    paths: &[PathBuf],
+    origin: Origin<'_>,
     format: &Format,
     expected: &Expected,
     notices: &mut Vec<String>,
 ) -> Result<Opened> {
     let (mut parts, mut table, mut seen) = (Vec::<Part>::new(), None, HashSet::new());
-    for file in files::list(paths, notices)? {
+    let files = match origin {
+        Origin::Files(paths) => files::list(paths, notices)?,
+        Origin::Frame(frame) => {
+            let (part, columns) = Part::of_frame(frame)?;
+            (parts, table) = (vec![part], Some(columns));
+            Vec::new()
+        }
+    };
+    for file in files {
         let mut open = || {
             let (mut part, own) = Part::open(&file, format, expected, notices)?;
             match &mut table {
@@ -124,8 +152,11 @@ pub fn open(
     let mut said = HashSet::new();
     notices.retain(|notice| said.insert(notice.clone()));
     let Columns { header, names, declared } = table.ok_or(Error::Usage("name a file".into()))?;
-    if matches!(parts[0].kind, Kind::Svmlight) {
-        let files = parts.into_iter().map(|part| (part.path, part.input));
+    if matches!(parts[0].kind, Kind::Svmlight(_)) {
+        let files = parts.into_iter().filter_map(|part| match part.kind {
+            Kind::Svmlight(input) => Some((part.path, input)),
+            _ => None,
+        });
         return Ok(Opened::Svmlight(svmlight::Reader::new(files.collect())));
     }
     let mut source =
@@ -178,19 +209,23 @@ impl Source {
     /// The separator, if the file at that position is text.
     pub fn separator(&self, part: usize) -> Option<u8> {
         match &self.parts[part].kind {
-            Kind::Text(layout) => Some(layout.dialect.separator),
+            Kind::Text(_, layout) => Some(layout.dialect.separator),
             _ => None,
         }
     }
 
     /// The memory that a reading holds, beyond its chunks.
     pub fn reader_memory(&self, columns: usize) -> usize {
-        if self.separator(0).is_none() { columns * parquet::COLUMN_MEMORY } else { 0 }
+        if matches!(self.parts[0].kind, Kind::Parquet(_)) {
+            columns * parquet::COLUMN_MEMORY
+        } else {
+            0
+        }
     }
 
     /// Starts a reading. Cells of columns that are not `wanted` may be skipped.
     pub fn reading(&self, wanted: &[bool]) -> Reading {
-        let size = self.parts.iter().map(|part| part.input.size).sum();
+        let size = self.parts.iter().map(|part| part.size).sum();
         Reading { wanted: wanted.into(), part: 0, chunks: None, done: 0, size }
     }
 
@@ -209,11 +244,11 @@ impl Source {
             };
             if chunks.next(chunk).map_err(in_file)? {
                 chunk.part = reading.part;
-                progress(reading.done + chunks.position(part.input.size), reading.size);
+                progress(reading.done + chunks.position(part.size), reading.size);
                 return Ok(true);
             }
             (reading.part, reading.chunks) = (reading.part + 1, None);
-            reading.done += part.input.size;
+            reading.done += part.size;
         }
         Ok(false)
     }

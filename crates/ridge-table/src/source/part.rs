@@ -1,26 +1,33 @@
 //! One file of a table: its format, its columns, and where they lie among the table's.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use super::{
-    Chunk, Declared, Input, Type, Visitor, delimited, files, layout, parquet, svmlight, workbook,
+    Chunk, Declared, Frame, Input, Type, Visitor, delimited, files, layout, parquet, svmlight,
+    workbook,
 };
 use crate::cell::Gaps;
 use crate::error::{Error, Result};
 use crate::names::{Expected, Names};
 use crate::options::{Decimal, Format};
 
+/// What messages call a table that has no file.
+pub const FRAME: &str = "the frame";
+
 pub enum Kind {
-    Text(delimited::Layout),
-    Parquet,
-    Svmlight,
+    Text(Input, delimited::Layout),
+    Parquet(Input),
+    Svmlight(Input),
+    Frame(Frame),
 }
 
 pub struct Part {
     pub path: PathBuf,
-    pub input: Input,
+    /// Its bytes, or the rows of a frame.
+    pub size: u64,
     pub kind: Kind,
     /// The cells that its folders add to each row, by column.
     constants: Vec<(usize, String)>,
@@ -41,6 +48,8 @@ pub struct Columns {
 pub enum Chunks {
     Text(delimited::Chunks),
     Parquet(Box<parquet::Chunks>),
+    /// The rows that are left, and how many make a chunk.
+    Frame(Range<usize>, usize),
 }
 
 /// The decoders of binary formats panic on some damaged files.
@@ -56,8 +65,8 @@ impl Part {
         expected: &Expected,
         notices: &mut Vec<String>,
     ) -> Result<(Self, Columns)> {
-        let mut input = Input::open(&file.path)?;
-        let (kind, mut columns) = detect(&mut input, format.clone(), expected, notices)?;
+        let (kind, mut columns) =
+            detect(Input::open(&file.path)?, format.clone(), expected, notices)?;
         let mut constants = Vec::new();
         for (name, value) in &file.constants {
             // Some writers keep the column in the file as well.
@@ -67,8 +76,25 @@ impl Part {
                     .push((name.clone(), Declared { kind: Type::Folder, ..Declared::default() }));
             }
         }
+        Part::new(file.path.clone(), kind, constants, columns)
+    }
+
+    pub fn of_frame(frame: &Frame) -> Result<(Self, Columns)> {
+        Part::new(FRAME.into(), Kind::Frame(frame.clone()), Vec::new(), frame.declared())
+    }
+
+    fn new(
+        path: PathBuf,
+        kind: Kind,
+        constants: Vec<(usize, String)>,
+        columns: Vec<(String, Declared)>,
+    ) -> Result<(Self, Columns)> {
+        let size = match &kind {
+            Kind::Text(input, _) | Kind::Parquet(input) | Kind::Svmlight(input) => input.size,
+            Kind::Frame(frame) => frame.rows() as u64,
+        };
         let (header, declared): (Vec<_>, _) = columns.into_iter().unzip();
-        let part = Part { path: file.path.clone(), input, kind, constants, order: None };
+        let part = Part { path, size, kind, constants, order: None };
         Ok((part, Columns { names: names(&header)?, header, declared }))
     }
 
@@ -76,7 +102,7 @@ impl Part {
     pub fn join(&mut self, own: Columns, table: &mut Columns, first: &Part) -> Result<()> {
         let first = first.path.display();
         let rule = "the files of one table need the same columns";
-        if matches!(self.kind, Kind::Svmlight) != table.names.is_empty() {
+        if matches!(self.kind, Kind::Svmlight(_)) != table.names.is_empty() {
             return Err(Error::Table(format!("is not in the format of {first}, and {rule}")));
         }
         // pandas stores its index only where that is no plain count.
@@ -121,20 +147,25 @@ impl Part {
 
     /// Starts a reading. Cells of the table's columns that are not `wanted` may be skipped.
     pub fn chunks(&self, wanted: &[bool], gaps: &Gaps) -> Result<Chunks> {
-        if let Kind::Text(layout) = &self.kind {
-            return delimited::Chunks::new(self.input.text()?, layout).map(Chunks::Text);
-        }
+        let input = match &self.kind {
+            Kind::Text(input, layout) => {
+                return delimited::Chunks::new(input.text()?, layout).map(Chunks::Text);
+            }
+            Kind::Frame(frame) => return Ok(Chunks::Frame(0..frame.rows(), frame.chunk_rows())),
+            Kind::Parquet(input) | Kind::Svmlight(input) => input,
+        };
         let own = 0..self.order.as_ref().map_or(wanted.len(), Vec::len);
         let wanted =
             Vec::from_iter(own.map(|column| self.place(column).is_some_and(|j| wanted[j])));
-        let chunks = guarded(|| parquet::Chunks::new(&self.input, &wanted, gaps.clone()))?;
+        let chunks = guarded(|| parquet::Chunks::new(input, &wanted, gaps.clone()))?;
         Ok(Chunks::Parquet(Box::new(chunks)))
     }
 
     pub fn visit(&self, chunk: &Chunk, visitor: &mut impl Visitor) -> Result<()> {
         fn visit(kind: &Kind, chunk: &Chunk, visitor: &mut impl Visitor) -> Result<()> {
             match kind {
-                Kind::Text(layout) => chunk.text.visit(layout, visitor),
+                Kind::Text(_, layout) => chunk.text.visit(layout, visitor),
+                Kind::Frame(frame) => frame.visit(chunk.rows.clone(), visitor),
                 _ => chunk.parquet.visit(visitor),
             }
         }
@@ -152,6 +183,11 @@ impl Chunks {
         match self {
             Chunks::Text(chunks) => chunks.next(&mut chunk.text),
             Chunks::Parquet(chunks) => guarded(|| chunks.next(&mut chunk.parquet)),
+            Chunks::Frame(left, step) => {
+                chunk.rows = left.start..left.end.min(left.start + *step);
+                left.start = chunk.rows.end;
+                Ok(!chunk.rows.is_empty())
+            }
         }
     }
 
@@ -160,13 +196,14 @@ impl Chunks {
         match self {
             Chunks::Text(chunks) => chunks.text.position(),
             Chunks::Parquet(chunks) => (chunks.share() * size as f64) as u64,
+            Chunks::Frame(left, _) => left.start as u64,
         }
     }
 }
 
 /// Finds the format and the columns. A workbook is replaced by the text of its sheet.
 fn detect(
-    input: &mut Input,
+    mut input: Input,
     mut format: Format,
     expected: &Expected,
     notices: &mut Vec<String>,
@@ -176,18 +213,19 @@ fn detect(
     if format.sheet.is_some() && !is_workbook {
         return Err(Error::Usage("--sheet is for workbooks, and this is not one".into()));
     }
-    if parquet::recognises(input, &magic)? {
-        return Ok((Kind::Parquet, guarded(|| parquet::columns(input))?));
+    if parquet::recognises(&input, &magic)? {
+        let columns = guarded(|| parquet::columns(&input))?;
+        return Ok((Kind::Parquet(input), columns));
     }
     let mut uncalculated = Vec::new();
     if is_workbook {
         let sheet = format.sheet.as_deref();
-        (*input, uncalculated) = guarded(|| workbook::to_text(input, sheet, expected, notices))?;
+        (input, uncalculated) = guarded(|| workbook::to_text(&input, sheet, expected, notices))?;
         format.separator = Some(workbook::SEPARATOR);
     }
     let head = input.head()?;
     if format.separator.is_none() && svmlight::recognises(&head) {
-        return Ok((Kind::Svmlight, Vec::new()));
+        return Ok((Kind::Svmlight(input), Vec::new()));
     }
     let (layout, header) = layout::detect(&head, is_workbook, &format, expected, notices)?;
     let mut columns = Vec::from_iter(header.into_iter().map(|name| (name, Declared::default())));
@@ -199,7 +237,7 @@ fn detect(
             ));
         }
     }
-    Ok((Kind::Text(layout), columns))
+    Ok((Kind::Text(input, layout), columns))
 }
 
 /// The header, with a name for each column that has none.

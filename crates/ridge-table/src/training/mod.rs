@@ -19,7 +19,7 @@ use crate::encoding::{Encoding, MAX_DEGREE};
 use crate::error::{Error, Result};
 use crate::names::Expected;
 use crate::options::{Options, Progress};
-use crate::source::{self, Opened};
+use crate::source::{self, Frame, Opened, Origin};
 
 /// A table, parsed once and ready to be replayed as [`Rows`].
 ///
@@ -67,14 +67,22 @@ impl Training {
 
     /// Reads several files or folders with the same columns as one table.
     pub fn read_all(paths: &[PathBuf], options: &Options, progress: Progress<'_>) -> Result<Self> {
+        let origin = Origin::Files(paths);
         check(options)?;
-        Self::load(paths, options, progress).map_err(|error| error.in_files(paths))
+        Self::load(origin, options, progress).map_err(|error| origin.blamed(error))
     }
 
-    fn load(paths: &[PathBuf], options: &Options, progress: Progress<'_>) -> Result<Self> {
+    /// Reads a table that is in memory.
+    pub fn read_frame(frame: &Frame, options: &Options) -> Result<Self> {
+        let origin = Origin::Frame(frame);
+        check(options)?;
+        Self::load(origin, options, &|_, _| ()).map_err(|error| origin.blamed(error))
+    }
+
+    fn load(origin: Origin<'_>, options: &Options, progress: Progress<'_>) -> Result<Self> {
         let expected = options.targets.iter().chain(&options.features).map(String::as_str);
         let mut notices = Vec::new();
-        let opened = source::open(paths, &options.format, &Expected::new(expected), &mut notices)?;
+        let opened = source::open(origin, &options.format, &Expected::new(expected), &mut notices)?;
         let (rows, encoding, files) = match opened {
             Opened::Table(source) => {
                 let read = DenseRows::read(&source, options, progress, &mut notices);

@@ -2,10 +2,9 @@
 
 use std::sync::Mutex;
 
-use ridge::{
-    Calibration, ClassWeights, Classes, Criterion, Data, Folds, Grid, Intervals, Mat, Penalty,
-    Ridge, Roc,
-};
+use ridge::input::Classes;
+use ridge::stats::{Calibration, Intervals, Roc};
+use ridge::{ClassWeights, Criterion, Data, Folds, Grid, Mat, Penalty, Ridge};
 
 use crate::support::*;
 

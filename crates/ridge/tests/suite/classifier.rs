@@ -1,9 +1,7 @@
 //! The classifier is ridge on targets of ±1.
 
-use ridge::{
-    ClassWeights, Classes, Criterion, Folds, Grid, Mat, Model, Penalty, Result, Ridge, Score,
-    class_of,
-};
+use ridge::input::{Classes, class_of};
+use ridge::{ClassWeights, Criterion, Folds, Grid, Mat, Model, Penalty, Result, Ridge, Score};
 
 use crate::support::*;
 

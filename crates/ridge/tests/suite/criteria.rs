@@ -3,8 +3,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use ridge::input::Split;
 use ridge::solver::{self, Problem, Solution, Solver};
-use ridge::{Criterion, Folds, Grid, Intercept, Ridge, Score, Split};
+use ridge::{Criterion, Folds, Grid, Intercept, Ridge, Score};
 
 use crate::support::*;
 use crate::validation::check_splits;
@@ -380,7 +381,7 @@ fn held_out_losses_equal_refits_and_do_not_depend_on_the_order_of_blocks() {
 
     let blocks = Case::random(4000, 1, 10).weighted().batches(40);
     let total = |blocks: &mut dyn Iterator<Item = &Case>| {
-        let mut losses = ridge::Losses::new(&[0.0]);
+        let mut losses = ridge::stats::Losses::new(&[0.0]);
         blocks.for_each(|block| losses.add(&block.y, &block.x, &block.weights).unwrap());
         [Score::Mse, Score::Mae, Score::R2].map(|score| losses.score(score, 0))
     };

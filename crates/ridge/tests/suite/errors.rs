@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use ridge::cause::Array;
+use ridge::input::Split;
 use ridge::solver::Bounded;
-use ridge::{Array, ClassWeights, Criterion, Data, Error, Folds, Grid, Mat, Penalty, Ridge, Split};
+use ridge::{ClassWeights, Criterion, Data, Error, Folds, Grid, Mat, Penalty, Ridge};
 
 use crate::support::*;
 

@@ -59,7 +59,7 @@ impl<'a> Oracle<'a> {
         checks.within(error, allowed, what);
     }
 
-    pub fn check_path(&self, checks: &mut Checks, path: Result<ridge::Path>, what: &str) {
+    pub fn check_path(&self, checks: &mut Checks, path: Result<ridge::ModelPath>, what: &str) {
         if let Some(path) = checks.ok(path, what) {
             for (place, model) in path.models().iter().take(self.alphas.len()).enumerate() {
                 self.check(checks, place, Ok(model.clone()), what);

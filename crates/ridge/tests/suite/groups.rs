@@ -122,7 +122,7 @@ fn one_group_is_the_evidence_with_one_alpha_even_for_a_singular_matrix() {
             let [grouped, single] =
                 [Ridge::auto().penalty_groups(all), Ridge::select(Criterion::Evidence)]
                     .map(|ridge| case.fit(ridge).unwrap().groups.unwrap());
-            let figures = |found: ridge::GroupPenalties| {
+            let figures = |found: ridge::stats::GroupPenalties| {
                 [
                     found.alphas[(0, 0)],
                     found.df[(0, 0)],

@@ -1,6 +1,7 @@
 //! Accumulators: batches, merges, serialisation, and selection on a cluster.
 
-use ridge::{Accumulator, Criterion, Folds, Grid, Losses, Model, Result, Ridge};
+use ridge::stats::Losses;
+use ridge::{Accumulator, Criterion, Folds, Grid, Model, Result, Ridge};
 
 use crate::support::*;
 use crate::validation::{Curve, leave_one_out_curve};
@@ -143,7 +144,7 @@ fn a_cluster_chooses_the_same_model_from_the_automatic_grid() {
 #[test]
 fn forward_folds_on_accumulators_train_on_the_past() {
     let case = Case::random(24, 3, 3).weighted().standardized();
-    let splits = [6, 12, 18].map(|start| ridge::Split {
+    let splits = [6, 12, 18].map(|start| ridge::input::Split {
         train: (0..start).collect(),
         test: (start..start + 6).collect(),
     });

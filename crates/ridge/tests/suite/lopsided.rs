@@ -253,7 +253,7 @@ impl Ids {
             &indices,
             &values,
         );
-        ridge.fit(&x.unwrap(), &self.y).unwrap()
+        ridge.fit(&x.unwrap(), &self.y).unwrap().into_inner()
     }
 
     /// β, from eliminating the levels, whose block is diagonal.

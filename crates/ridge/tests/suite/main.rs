@@ -9,6 +9,7 @@ mod conventions;
 mod criteria;
 mod errors;
 mod failures;
+mod first_lines;
 mod fits;
 mod groups;
 mod hard_cases;

@@ -1,10 +1,9 @@
 //! Penalty matrices and prior means, against the objective solved in extended precision.
 
 use ridge::cause::Flaw;
+use ridge::solver::Solver;
 use ridge::solver::{self, Problem, Solution};
-use ridge::{
-    Criterion, Error, Folds, Grid, Mat, Penalty, PenaltyMatrix, Result, Ridge, Score, Solver,
-};
+use ridge::{Criterion, Error, Folds, Grid, Mat, Penalty, PenaltyMatrix, Result, Ridge, Score};
 
 use crate::support::*;
 

@@ -108,7 +108,7 @@ fn large_sparse_data_goes_to_conjugate_gradients_and_k_fold() {
             "β",
         );
         assert_eq!(
-            (&*model.solver, model.selection.map(|selection| selection.criterion)),
+            (&*model.solver, model.selection.as_ref().map(|selection| selection.criterion)),
             ("cg", criterion)
         );
     }

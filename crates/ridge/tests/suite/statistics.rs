@@ -283,7 +283,7 @@ fn a_learning_curve_ends_at_the_refits() {
     let curve = case.ridge(ALPHA).learning_curve(&case.data(), 3, 0).unwrap();
     assert_eq!(curve.rows.last(), Some(&4));
     for (errors, alpha) in [(curve.ridge, ALPHA), (curve.least_squares, 0.0)] {
-        let training = |split: ridge::Split| {
+        let training = |split: ridge::input::Split| {
             let part = case.pick_rows(&split.train);
             float(&Equations::new(&part).squared_errors(&part, alpha)[0]) / 20.0
         };

@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
-use ridge::{
-    Criterion, Data, Dense, Features, Folds, Grid, Intercept, Mat, Model, Penalty, Progress, Ridge,
-};
+use ridge::input::Features;
+use ridge::progress::Progress;
+use ridge::{Criterion, Data, Dense, Folds, Grid, Intercept, Mat, Model, Penalty, Ridge};
 
 use crate::support::*;
 

@@ -1,8 +1,9 @@
 //! Smooths, interactions and kernels, against their dual equations in extended precision.
 
+use ridge::stats::Term;
 use ridge::{
-    Criterion, Data, Family, Folds, Grid, Intercept, Kernel, Mat, Penalty, Ridge, Score, Term,
-    TermModel, Terms,
+    Criterion, Data, Family, Folds, Grid, Intercept, Kernel, Mat, Penalty, Ridge, Score, TermModel,
+    Terms,
 };
 
 use crate::support::*;
@@ -64,7 +65,7 @@ fn kernel_ridge_solves_the_dual_equations() {
             let kernel = Kernel { gamma: Some(0.2), ..family.clone().into() };
             for route in Route::all(&case) {
                 let found = route.run(Ridge::new(Penalty::Alpha(0.3)), |ridge, rows| {
-                    ridge.predict_kernel(&ridge.fit_kernel(rows, kernel.clone())?, &new)
+                    ridge.predict(&ridge.fit_kernel_rows(rows, kernel.clone())?, &new)
                 });
                 checks.all(
                     found.unwrap().as_slice(),
@@ -99,8 +100,12 @@ fn a_kernels_held_out_errors_are_those_of_refits() {
                 squares.sum::<f64>() / case.total_weight()
             };
             let ridge = case.configure(Ridge::select(criterion)).grid(Grid::alphas(alphas));
-            let selection =
-                ridge.fit_kernel(&case.data(), kernel.clone()).unwrap().model.selection.unwrap();
+            let selection = ridge
+                .fit_kernel_rows(&case.data(), kernel.clone())
+                .unwrap()
+                .model
+                .selection
+                .unwrap();
             checks.each(selection.mse.row(0), &alphas.map(mse), 1e-8, &case.name);
         }
     }
@@ -113,7 +118,8 @@ fn centres_give_the_fit_of_the_kernel_that_they_span() {
     let (ridge, kernel) =
         (case.ridge(0.1), Kernel { family: Family::Rbf, gamma: Some(0.2), centres: Some(12) });
     for layout in [Layout::RowMajor, Layout::Streamed(7), Layout::Csr] {
-        let fitted = layout.with(&case, |rows| ridge.fit_kernel(rows, kernel.clone())).unwrap();
+        let fitted =
+            layout.with(&case, |rows| ridge.fit_kernel_rows(rows, kernel.clone())).unwrap();
         assert_eq!(fitted.centres, case.pick_rows(&fitted.rows).x);
         let to_centres = |x: &[f64]| {
             Vec::from_iter(
@@ -125,12 +131,7 @@ fn centres_give_the_fit_of_the_kernel_that_they_span() {
         let expected = dual_predictions(&case, 0.1, &new, |a, b| {
             big_dot(&to_centres(a), &among.solve(&to_centres(b)))
         });
-        checks.all(
-            ridge.predict_kernel(&fitted, &new).unwrap().as_slice(),
-            &expected,
-            1e-8,
-            "centres",
-        );
+        checks.all(ridge.predict(&fitted, &new).unwrap().as_slice(), &expected, 1e-8, "centres");
     }
 }
 
@@ -200,7 +201,7 @@ fn terms_find_the_curve_and_the_interaction_on_every_layout() {
         Terms::new().smooth_any(0..5).kernel(kernel),
     ] {
         let fit = |layout: Layout| {
-            layout.with(&case, |rows| Ridge::auto().fit_terms(rows, &terms)).unwrap()
+            layout.with(&case, |rows| Ridge::auto().fit_terms_rows(rows, &terms)).unwrap()
         };
         let [dense, streamed, sparse] =
             [Layout::RowMajor, Layout::Streamed(500), Layout::Csr].map(fit);
@@ -219,7 +220,7 @@ fn a_typo_bends_no_curve_and_reaches_no_further_than_the_margin() {
     let clean = curved(2000, 1, 6);
     let spoilt = clean.clone().with_column(0, |i, x| if i == 7 { 589.0 } else { x[(i, 0)] });
     let [clean_fit, spoilt_fit] = [&clean, &spoilt]
-        .map(|case| Ridge::auto().fit_terms(&case.data(), &Terms::new().smooth([0])).unwrap());
+        .map(|case| Ridge::auto().fit_terms_rows(&case.data(), &Terms::new().smooth([0])).unwrap());
     let (middle, _) = mean_and_scale(&clean, &clean.x.column(0));
     let new = Vec::from_iter((-30..=30).map(|k| middle + f64::from(k) / 10.0));
     let [a, b] = [&clean_fit, &spoilt_fit].map(|model| model.predict(&new).unwrap().into_vec());
@@ -234,7 +235,8 @@ fn a_straight_curve_follows_a_long_tail_and_goes_on() {
     let mut random = Random::new(8);
     let x = Vec::from_iter((0..3000).map(|_| (1.5 * random.normal()).exp()));
     let y = Vec::from_iter(x.iter().map(|x| 2.0 * x + 0.1 * random.normal()));
-    let model = Ridge::auto().fit_terms(&Data::new(&x, &y).unwrap(), &Terms::new().smooth([0]));
+    let model =
+        Ridge::auto().fit_terms_rows(&Data::new(&x, &y).unwrap(), &Terms::new().smooth([0]));
     let most = x.iter().copied().fold(0.0, f64::max);
     let found = model.unwrap().predict(&[most, 50.0 * most]).unwrap().into_vec();
     Checks::default().each(&found, &[2.0 * most, 100.0 * most], 0.01, "the tail");

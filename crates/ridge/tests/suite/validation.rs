@@ -1,6 +1,7 @@
 //! Held-out scores against a refit for each split: every kind of data through every route.
 
-use ridge::{Criterion, Folds, Grid, Model, Result, Ridge, Split};
+use ridge::input::Split;
+use ridge::{Criterion, Folds, Grid, Model, Result, Ridge};
 
 use crate::fits::long_grid;
 use crate::support::*;

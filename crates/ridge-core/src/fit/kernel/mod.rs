@@ -7,8 +7,8 @@ mod exact;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Model, Ridge, Rule, Settings};
-use crate::data::{Data, Features, Input, Library, Rows};
+use super::{Count, Model, Predictor, Ridge, Rule, Settings};
+use crate::data::{Data, Features, Input, Library, Rows, Target};
 use crate::design::{Batch, Centres, Family, Kernel, Sample, Source, distinct};
 use crate::error::{Array, Error, Result, same_size, within_limit};
 use crate::linalg::{Context, Mat};
@@ -46,7 +46,21 @@ impl<B> Ridge<B> {
     /// criterion chooses that too; at a given α it is one over the median squared distance.
     ///
     /// The features are taken as they are: no option that shapes the penalty applies.
-    pub fn fit_kernel(&self, rows: &dyn Rows, kernel: impl Into<Kernel>) -> Result<KernelModel> {
+    pub fn fit_kernel<L: Library, M: Library, C: Count>(
+        &self,
+        x: &(impl Input<L> + ?Sized),
+        y: &(impl Target<M, Count = C> + ?Sized),
+        kernel: impl Into<Kernel>,
+    ) -> Result<C::Of<KernelModel>> {
+        self.fit_kernel_rows(&Data::new(x, y)?, kernel).map(C::of)
+    }
+
+    /// The same, for any source of rows.
+    pub fn fit_kernel_rows(
+        &self,
+        rows: &dyn Rows,
+        kernel: impl Into<Kernel>,
+    ) -> Result<KernelModel> {
         let Settings { form, solver, groups, .. } = &self.settings;
         if form.is_general()
             || form.standardize
@@ -68,39 +82,61 @@ impl<B> Ridge<B> {
     pub fn default_centres(&self, rows: usize) -> usize {
         self.settings.default_centres(rows)
     }
+}
 
-    /// A prediction for each row of `x`, and each target.
-    pub fn predict_kernel<L: Library>(
-        &self,
-        fitted: &KernelModel,
-        x: &(impl Input<L> + ?Sized),
-    ) -> Result<L::Matrix> {
-        let (context, Model { coefficients, intercepts, .. }) =
-            (&self.settings.context, &fitted.model);
-        if matches!(fitted.family, Family::Precomputed(_)) {
-            return self.predict(&fitted.model, x);
+impl KernelModel {
+    /// As [`Model::predict`].
+    pub fn predict<L: Library>(&self, x: &(impl Input<L> + ?Sized)) -> Result<L::Matrix> {
+        self.values::<()>(&x.features()?, None).map(L::matrix)
+    }
+}
+
+impl Predictor for KernelModel {
+    type Output<L: Library> = L::Matrix;
+
+    fn output<L: Library>(values: Mat) -> L::Matrix {
+        L::matrix(values)
+    }
+
+    fn linear(&self) -> &Model {
+        &self.model
+    }
+
+    fn values<B>(&self, x: &Features<'_>, ridge: Option<&Ridge<B>>) -> Result<Mat> {
+        let Model { coefficients, intercepts, .. } = &self.model;
+        if matches!(self.family, Family::Precomputed(_)) {
+            return self.model.values(x, ridge);
         }
-        let (x, centres) =
-            (x.features()?, Centres::new(&fitted.family, fitted.gamma, &fitted.centres));
-        fitted.model.check()?;
-        same_size("features, as in the fit", fitted.centres.cols(), x.cols())?;
+        let centres = Centres::new(&self.family, self.gamma, &self.centres);
+        self.model.check()?;
+        same_size("features, as in the fit", self.centres.cols(), x.cols())?;
         same_size("coefficients, one for each centre", centres.len(), coefficients.cols())?;
         if let Some((row, (column, value))) =
             (0..x.rows()).find_map(|i| Some((i, x.first_not_finite(i)?)))
         {
             return Err(Error::NotFinite { array: Array::X, row, column, value });
         }
-        let (shape, serial) = ((x.rows(), intercepts.len()), context.serial());
-        let out = context.threads.make_rows(shape, centres.len(), |rows, out| {
+        let context = ridge.map(|ridge| &ridge.settings.context);
+        let (threads, serial) =
+            (context.map(|own| own.threads.clone()), context.map(Context::serial));
+        let shape = (x.rows(), intercepts.len());
+        let out = threads.unwrap_or_default().make_rows(shape, centres.len(), |rows, out| {
             let mut similar = Mat::zeros(rows.len(), centres.len());
-            centres.fill(Some(&*context.backend), x.copy_rows(rows).view(), similar.as_mut_slice());
-            let fits = serial.product(similar.view(), coefficients.view().t()).into_vec();
+            centres.fill(
+                context.map(|own| &*own.backend),
+                x.copy_rows(rows).view(),
+                similar.as_mut_slice(),
+            );
+            let fits = match &serial {
+                Some(serial) => serial.product(similar.view(), coefficients.view().t()).into_vec(),
+                None => similar.iter_rows().flat_map(|row| coefficients.times(row)).collect(),
+            };
             out.iter_mut()
                 .zip(fits)
                 .zip(intercepts.iter().cycle())
                 .for_each(|((out, fit), b)| *out = fit + b);
         })?;
-        if out.is_finite() { Ok(L::matrix(out)) } else { Err(Error::Kernel) }
+        if out.is_finite() { Ok(out) } else { Err(Error::Kernel) }
     }
 }
 

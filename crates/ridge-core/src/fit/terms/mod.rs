@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Analysis, Model, Ridge, Settings};
-use crate::data::{Features, Input, Library, Rows};
+use super::{Analysis, Count, Model, Predictor, Ridge, Settings};
+use crate::data::{Data, Features, Input, Library, Rows, Target};
 use crate::design::{Expansion, Kernel, Source, Term};
 use crate::error::{Error, Result};
 use crate::linalg::triangular::Factor;
@@ -85,18 +85,37 @@ pub struct TermModel {
 impl TermModel {
     /// As [`Model::predict`].
     pub fn predict<L: Library>(&self, x: &(impl Input<L> + ?Sized)) -> Result<L::Matrix> {
-        let (x, mut all) = (x.features()?, Mat::zeros(0, self.model.intercepts.len()));
+        self.values::<()>(&x.features()?, None).map(L::matrix)
+    }
+}
+
+impl Predictor for TermModel {
+    type Output<L: Library> = L::Matrix;
+
+    fn output<L: Library>(values: Mat) -> L::Matrix {
+        L::matrix(values)
+    }
+
+    fn linear(&self) -> &Model {
+        &self.model
+    }
+
+    fn values<B>(&self, x: &Features<'_>, ridge: Option<&Ridge<B>>) -> Result<Mat> {
+        let mut all = Mat::zeros(0, self.model.intercepts.len());
+        let threads =
+            ridge.map_or_else(Threads::default, |own| own.settings.context.threads.clone());
+        self.expansion.check()?;
         self.expansion.check()?;
         for (part, first) in x.parts(PREDICTED_ROWS).zip((0..).step_by(PREDICTED_ROWS)) {
-            let columns = self.expansion.apply(&Threads::default(), None, &part)?;
+            let columns = self.expansion.apply(&threads, None, &part)?;
             all.append(
                 &self
                     .model
-                    .predict(&columns.features(part)?)
+                    .values(&columns.features(part)?, ridge)
                     .map_err(|error| error.below(first))?,
             );
         }
-        Ok(L::matrix(all))
+        Ok(all)
     }
 }
 
@@ -115,7 +134,17 @@ pub(crate) struct Expanded<'a> {
 impl<B> Ridge<B> {
     /// Fits `terms` beside the features, and learns a penalty for each. In [`Model::groups`] they
     /// come after the [`Ridge::penalty_groups`], and before the other columns.
-    pub fn fit_terms(&self, rows: &dyn Rows, terms: &Terms) -> Result<TermModel> {
+    pub fn fit_terms<L: Library, M: Library, C: Count>(
+        &self,
+        x: &(impl Input<L> + ?Sized),
+        y: &(impl Target<M, Count = C> + ?Sized),
+        terms: &Terms,
+    ) -> Result<C::Of<TermModel>> {
+        self.fit_terms_rows(&Data::new(x, y)?, terms).map(C::of)
+    }
+
+    /// The same, for any source of rows.
+    pub fn fit_terms_rows(&self, rows: &dyn Rows, terms: &Terms) -> Result<TermModel> {
         Ok(self.analyze_terms(rows, terms)?.term_model().expect("it has terms"))
     }
 

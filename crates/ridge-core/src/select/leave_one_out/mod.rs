@@ -94,11 +94,11 @@ fn by_spectrum(problem: &Problem<'_>, request: Request<'_>) -> Result<Losses> {
 pub(crate) fn leave_one_out_part(
     problem: &Problem<'_>,
     request: Request<'_>,
-    part: &Source<'_>,
+    (part, least_alpha): (&Source<'_>, f64),
 ) -> Result<Losses> {
-    let (summary, spectrum) = (problem.summary(), problem.scoring_spectrum(0.0)?);
+    let (summary, spectrum) = (problem.summary(), problem.scoring_spectrum(least_alpha)?);
     let sweep = Sweep::new(summary, spectrum, request);
-    let judge = Judge::new(&sweep, 0.0, FAR_OUT);
+    let judge = Judge::new(&sweep, least_alpha, FAR_OUT);
     let score = |lane: &mut Lane<'_>, rows: &Projected| {
         let Some(rows) = judge.score_ordinary(lane, rows, PIVOTAL) else { return Ok(()) };
         sweep.least_squares(lane, &rows);

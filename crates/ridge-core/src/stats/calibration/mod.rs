@@ -8,10 +8,12 @@
 //! masking of a class that lies between two others, which is a known fault of least squares. An M
 //! that was fitted freely would learn to read a row's class from the way it was left out.
 
+mod classifier;
 mod sample;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::classifier::Calibrated;
 use self::sample::{Sample, View, softmax};
 use crate::error::{Error, Result, same_size};
 use crate::fit::Analysis;

@@ -112,7 +112,7 @@ def _fit(model: Estimator, partitions: Partitions, classes: Any, has_folds: bool
     else:
         plan = _native.Plan(**worker.settings)
         found = plan.fit_in_passes(summary, second_pass) if rereads else plan.fit(summary)
-        model._settle(found, None, model._settings(), summary, total.like)
+        model._settle(found, None, {}, summary, total.like)
     model.n_features_in_ = total.like.x.shape[1]
     return model
 

@@ -1,6 +1,7 @@
 //! The objective solved directly: θ = (ZᵀWZ + αA)⁻¹(ZᵀWy + αAm) with Z = [1 X], and a refit for each split.
 
-use ridge::{Intercept, Mat, Split};
+use ridge::input::Split;
+use ridge::{Intercept, Mat};
 
 use super::{Big, Case, Factored, big, big_dot, big_sum, bigs, float, floats};
 

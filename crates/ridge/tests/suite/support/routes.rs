@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use ridge::{
-    Accumulator, Backend, Data, Dense, Features, Grid, Mat, Model, Path, Result, Ridge, Rows,
-    Sparse,
-};
+use ridge::backend::Backend;
+use ridge::input::Features;
+use ridge::{Accumulator, Data, Dense, Grid, Mat, Model, ModelPath, Result, Ridge, Rows, Sparse};
 
 use super::Case;
 
@@ -181,7 +180,7 @@ impl<'a> Route<'a> {
         self.run(ridge, |ridge, rows| ridge.fit_rows(rows))
     }
 
-    pub fn path(&self, grid: Grid) -> Result<Path> {
+    pub fn path(&self, grid: Grid) -> Result<ModelPath> {
         self.run(Ridge::auto(), |ridge, rows| ridge.into_path(grid).fit_rows(rows))
     }
 }

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use ridge::{Backend, DefaultBackend, Mat, MatMut, MatRef, Write};
+use ridge::backend::{Backend, MatMut, MatRef, Write};
+use ridge::{DefaultBackend, Mat};
 
 /// A kernel's name, and what to do to each value that it returns.
 pub type Fault = (&'static str, fn(usize, f64) -> f64);
