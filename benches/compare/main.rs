@@ -92,7 +92,9 @@ fn against_bare_kernels(table: &mut Table, on: &Problem, threads: &[usize]) {
         table.row(on, name, "bare kernels", threads, || {
             Ok(Answer { alpha: ALPHA, intercept: 0.0, coefficients: bare(on, threads) })
         });
-        table.row(on, name, "auto", threads, || Ok(Answer::of(&ridge.fit(&on.x, &on.y)?.into_inner())));
+        table.row(on, name, "auto", threads, || {
+            Ok(Answer::of(&ridge.fit(&on.x, &on.y)?.into_inner()))
+        });
     }
 }
 

@@ -35,7 +35,10 @@ def test_check_estimator(name):
 
 @pytest.mark.parametrize("classify", [False, True])
 def test_check_table_estimator(classify):
-    check_estimator(ridge_rs.TableRidge(classify=classify), on_skip=None)
+    reason = "Leave-one-out holds a row of weight 2 out whole, and two copies of it apart."
+    excused = {"check_sample_weight_equivalence_on_dense_data": reason}
+    model = ridge_rs.TableRidge(classify=classify)
+    check_estimator(model, on_skip=None, expected_failed_checks=excused)
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,8 @@ def test_partial_fit_goes_on_from_a_pickle():
 def test_partial_fit_never_drops_earlier_rows():
     X, y, _ = regression(20, 3)
     with pytest.raises(ValueError, match="first batch too"):
-        Ridge().fit(X, y).partial_fit(X, y)
+        Ridge().fit(X[:10], y[:10]).partial_fit(X[10:], y[10:])
+    assert_same(Ridge().fit(X, y).partial_fit(X, y), linear_model.Ridge().fit(X, y, 2.0))
 
 
 def test_classifier_batches_may_lack_classes():
@@ -89,7 +90,7 @@ def test_ridge_regression():
     for own in y, y[:, 0], y[:, :1]:
         expected = linear_model.ridge_regression(X, own, 3.0, sample_weight=w)
         assert_close(ridge_regression(X, own, 3.0, sample_weight=w), expected)
-    coef, intercept = ridge_regression(X, y, 3.0, return_intercept=True)
+    _, intercept = ridge_regression(X, y, 3.0, return_intercept=True)
     assert_close(intercept, linear_model.Ridge(3.0).fit(X, y).intercept_)
 
 

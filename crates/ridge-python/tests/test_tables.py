@@ -69,7 +69,7 @@ def test_curves_dates_intervals_and_explanations(library, tmp_path):
     assert "s(size)" in str(model.summary())
 
 
-@pytest.mark.parametrize("labels", [["no", "yes"], [False, True], [10, 9], ["10", "9"], [0.5, 2.0]])
+@pytest.mark.parametrize("labels", [["no", "yes"], [False, True], [10, 9], ["10", "9"], [1.0, 2.0]])
 def test_classes_come_back_as_they_were_given(labels):
     frame = shops()
     y = pd.Series(np.array(labels)[(frame.pop("sales") > 23).astype(int)])

@@ -50,7 +50,11 @@ impl Display for Model {
 impl Display for TermModel {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
         let (features, terms) = (self.expansion.features(), self.expansion.terms().count());
-        regression(out, &self.model, &format!("{} and {}", counted(features, "feature"), counted(terms, "term")))
+        regression(
+            out,
+            &self.model,
+            &format!("{} and {}", counted(features, "feature"), counted(terms, "term")),
+        )
     }
 }
 
@@ -72,11 +76,9 @@ impl<Label: Display> Display for Classifier<Label> {
         let Classifier { labels, model } = self;
         let first = labels.len().saturating_sub(model.intercepts.len());
         let blocks = blocks(model, |t| Some(format!("Score of {}", labels.get(first + t)?)));
-        let (rows, features, classes) = (model.rows, counted(model.coefficients.cols(), "feature"), labels.len());
-        write!(
-            out,
-            "Ridge classifier: {rows} rows, {features}, {classes} classes\n{blocks}"
-        )
+        let (rows, features, classes) =
+            (model.rows, counted(model.coefficients.cols(), "feature"), labels.len());
+        write!(out, "Ridge classifier: {rows} rows, {features}, {classes} classes\n{blocks}")
     }
 }
 

@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from . import _labels, _native, _penalty
 from ._inputs import Data, Floats, Matrix, as_array, as_data, as_features, as_list, as_targets
 from ._summary import Summary
-from ._training import Record, Settings, Training, describe
+from ._training import Record, Settings, Training, accumulated, describe
 
 Constraints = dict[str, list[Any]]
 Backend: TypeAlias = Literal["faer", "nalgebra", "ndarray"]
@@ -189,11 +189,7 @@ class LinearModel(BaseEstimator):
         plan = self._engine()
         total = plan.accumulate(data)
         if hasattr(self, "_training"):
-            if (earlier := self._training["accumulator"]) is None:
-                raise ValueError(
-                    "partial_fit cannot add to a model from fit, which keeps nothing of its rows. "
-                    "Use partial_fit for the first batch too."
-                )
+            earlier = accumulated(self._training, data, np.atleast_2d(self.coef_))
             total = plan.merge(earlier, total)
         return self._solve(total, data)
 

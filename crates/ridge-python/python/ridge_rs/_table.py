@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from . import _frames, _native
 from ._inputs import Floats, Matrix, as_weights
@@ -133,7 +133,7 @@ class TableRidge(TableOptions):
         self,
         X: Matrix,
         y: Any = None,
-        sample_weight: ArrayLike | None = None,
+        sample_weight: Any = None,
         groups: ArrayLike | None = None,
     ) -> Self:
         """Fits the frame X. y is the targets, the name of their column, or None for ``target``."""
@@ -151,6 +151,7 @@ class TableRidge(TableOptions):
         if isinstance(y, str):
             options["target"] = [y]
         elif y is not None:
+            y = _checked_classes(y) if self.classify else y
             options["drop"] += [name for name in options["target"] if name in given]
             options["target"] = [added(name, cells) for name, cells in _targets(y)]
         elif self.target is None:
@@ -158,10 +159,12 @@ class TableRidge(TableOptions):
                 "TableRidge requires y to be passed, but the target y is None. Pass y, or name "
                 "its column in target."
             )
+        if (rows := len(columns[0][1])) == 1 and self.alpha is None:
+            raise ValueError("Choosing alpha needs at least 2 rows, but X has 1 sample.")
         if sample_weight is not None:
-            options["weights"] = added(
-                "sample_weight", as_weights(sample_weight, len(columns[0][1]))
-            )
+            if not np.any(sample_weight := as_weights(sample_weight, rows)):
+                raise ValueError("Sample weights must contain at least one non-zero number.")
+            options["weights"] = added("sample_weight", sample_weight)
         if groups is not None:
             options["groups"] = added("groups", groups)
         with _respelt():
@@ -253,6 +256,14 @@ class TableRidge(TableOptions):
         """Writes the model file, which :func:`load`, the command and Rust read."""
         check_is_fitted(self)
         _opened(self._file).save(path)
+
+
+def _checked_classes(y: Any) -> Any:
+    """Refuses what scikit-learn's classifiers refuse, apart from gaps."""
+    y = y if hasattr(y, "name") or _frames.is_frame(y) else column_or_1d(y, warn=True)
+    if _frames.kind(y) == "f" and np.any(np.asarray(y, np.float64) % 1 > 0):
+        raise ValueError("y is continuous, so it holds no classes. Leave classify out.")
+    return y
 
 
 def _targets(y: Any) -> list[tuple[str, Any]]:

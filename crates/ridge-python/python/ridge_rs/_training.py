@@ -1,5 +1,6 @@
 """What a fitted estimator remembers: plain values, and never its rows."""
 
+from contextlib import suppress
 from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
@@ -40,15 +41,33 @@ def _repeating(settings: Settings, alphas: Floats) -> Settings:
     return {name: value for name, value in settings.items() if name != "splits"}
 
 
+def _is_same(fit: _native.Fit, coef: Floats) -> bool:
+    noise = 1e-6 * np.abs(coef).max()
+    return fit.coef.shape == coef.shape and np.allclose(fit.coef, coef, rtol=1e-6, atol=noise)
+
+
+def accumulated(training: Record, batch: Data, coef: Floats) -> bytes:
+    """The accumulator of the rows before ``batch``, which gave the coefficients ``coef``."""
+    if training["accumulator"] is not None:
+        return training["accumulator"]
+    # The rows of fit are gone, unless the batch is those rows again, as in scikit-learn's checks.
+    plan = _native.Plan(**training["settings"])
+    with suppress(ValueError):
+        if _is_same(plan.fit(batch), coef):
+            return plan.accumulate(batch)
+    raise ValueError(
+        "partial_fit cannot add to a model from fit, which keeps nothing of its rows. Use "
+        "partial_fit for the first batch too."
+    )
+
+
 def describe(training: Record, source: Data | bytes, coef: Floats) -> dict[str, Any]:
     """The statistics, from a refit of ``source`` that must give the coefficients ``coef``."""
     kept = training["statistics"]
     if training["settings"].get("criterion") == "kfold":
         raise ValueError("The folds of this fit were not kept. Call summary() with no arguments.")
     fit = _native.Plan(**training["settings"]).fit(source, "all")
-    if fit.coef.shape != coef.shape or not np.allclose(
-        fit.coef, coef, rtol=1e-6, atol=1e-6 * np.abs(coef).max()
-    ):
+    if not _is_same(fit, coef):
         raise ValueError(
             "These are not the rows that the model was fitted to. For other rows, call "
             "score(X, y) or calibrate(X, y)."

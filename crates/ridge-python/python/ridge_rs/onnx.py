@@ -50,12 +50,13 @@ def _parse(scope: Any, model: LinearModel, inputs: Any, custom_parsers: Any = No
     return parse_sklearn_submodel(scope, twin, inputs, custom_parsers=custom_parsers)
 
 
-def _unused(*_: Any) -> None:
-    """The parser leaves no operator of ours to convert."""
+# The parser leaves no operator of ours, but skl2onnx wants these two.
+def _shape(operator: Any) -> None: ...
+def _convert(scope: Any, operator: Any, container: Any) -> None: ...
 
 
 for _kind in (Ridge, RidgeCV, GroupRidgeCV, BayesianRidge, RidgeClassifier, RidgeClassifierCV):
     _options = _CLASSIFIER_OPTIONS if issubclass(_kind, Classifier) else None
     update_registered_converter(
-        _kind, f"RidgeRs{_kind.__name__}", _unused, _unused, parser=_parse, options=_options
+        _kind, f"RidgeRs{_kind.__name__}", _shape, _convert, parser=_parse, options=_options
     )

@@ -1,8 +1,8 @@
 //! What a new user writes first.
 
 use ridge::{
-    Calibrated, ClassWeights, Classifier, Data, Dense, Family, KernelModel, Model, ModelPath, OneTarget,
-    Penalty, Ridge, TermModel, Terms,
+    Calibrated, ClassWeights, Classifier, Data, Dense, Family, KernelModel, Model, ModelPath,
+    OneTarget, Penalty, Ridge, TermModel, Terms,
 };
 
 use crate::support::*;
@@ -15,10 +15,13 @@ fn rows_in_vecs_are_fitted_exactly_in_every_shape() {
     let mut checks = Checks::default();
     for (rows, features) in [(9, 1), (3000, 3), (3000, 13), (12, 300)] {
         let case = Case::with_targets(rows, features, 2, 1).weighted();
-        let [x, y] = [&case.x, &case.y].map(|all| Vec::from_iter(all.iter_rows().map(<[f64]>::to_vec)));
+        let [x, y] =
+            [&case.x, &case.y].map(|all| Vec::from_iter(all.iter_rows().map(<[f64]>::to_vec)));
         let model = case.ridge(0.5).fit_weighted(&&x, &y[..], &case.weights).unwrap();
         checks.exact(&case, &model, "nested");
-        let fits = Vec::from_iter(x.iter().map(|row| dot(row, model.coefficients.row(1)) + model.intercepts[1]));
+        let fits = Vec::from_iter(
+            x.iter().map(|row| dot(row, model.coefficients.row(1)) + model.intercepts[1]),
+        );
         checks.all(&model.predict(&x).unwrap().column(1), &fits, 1e-12, "predictions");
         let curved = Ridge::auto().fit_terms(&x, &y, &Terms::new().smooth([0])).unwrap();
         let [nested, flat] = [curved.predict(&x), curved.predict(&case.x)].map(Result::unwrap);
@@ -31,9 +34,17 @@ fn rows_in_vecs_are_fitted_exactly_in_every_shape() {
 #[test]
 fn a_test_set_is_scored_and_a_row_predicted() {
     // With α = 2 the line through (1, 2), (2, 4) and (3, 6) is 2 + x.
-    let model = Ridge::new(Penalty::Alpha(2.0)).fit(&[[1.0], [2.0], [3.0]], &[2.0, 4.0, 6.0]).unwrap();
+    let model =
+        Ridge::new(Penalty::Alpha(2.0)).fit(&[[1.0], [2.0], [3.0]], &[2.0, 4.0, 6.0]).unwrap();
     let scores = model.score(&[0.0, 4.0], &[1.0, 9.0]).unwrap();
-    let found = [model.intercept(), model.alpha(), model.predict_row(&[5.0]).unwrap(), scores.mse, scores.mae, scores.r2];
+    let found = [
+        model.intercept(),
+        model.alpha(),
+        model.predict_row(&[5.0]).unwrap(),
+        scores.mse,
+        scores.mae,
+        scores.r2,
+    ];
     Checks::default().each(&found, &[2.0, 2.0, 7.0, 5.0, 2.0, 11.0 / 16.0], 1e-12, "figures");
     assert!(model.predict_row(&[1.0, 2.0]).is_err() && model.score(&[0.0], &[f64::NAN]).is_err());
     assert_eq!(
@@ -72,7 +83,11 @@ fn with_ndarray_a_vector_predicts_a_vector() {
 
 #[test]
 fn every_kind_of_model_is_saved_bit_for_bit() {
-    fn round_trip<T: serde::Serialize + serde::de::DeserializeOwned + PartialEq + std::fmt::Display>(model: T) {
+    fn round_trip<
+        T: serde::Serialize + serde::de::DeserializeOwned + PartialEq + std::fmt::Display,
+    >(
+        model: T,
+    ) {
         let folder = tempfile::tempdir().unwrap();
         ridge::save(folder.path().join("m"), &model).unwrap();
         assert!(ridge::load::<T>(folder.path().join("m")).unwrap() == model, "{model}");
@@ -83,12 +98,16 @@ fn every_kind_of_model_is_saved_bit_for_bit() {
     round_trip::<OneTarget>(ridge.fit(x, &y).unwrap());
     round_trip::<Model>(ridge.fit(x, x).unwrap());
     round_trip::<ModelPath<OneTarget>>(Ridge::path([0.0, 1.0]).fit(x, &y).unwrap());
-    round_trip::<Classifier<String>>(ridge.fit_classifier(x, &labels, ClassWeights::Equal).unwrap());
+    round_trip::<Classifier<String>>(
+        ridge.fit_classifier(x, &labels, ClassWeights::Equal).unwrap(),
+    );
     round_trip::<Calibrated<String>>(ridge.fit_calibrated(x, &labels).unwrap());
     round_trip::<OneTarget<KernelModel>>(ridge.fit_kernel(x, &y, Family::Rbf).unwrap());
     round_trip::<OneTarget<TermModel>>(ridge.fit_terms(x, &y, &Terms::new().smooth([0])).unwrap());
 
     let two = ridge.fit(&X, &Dense::row_major(X.as_flattened(), 5, 2).unwrap()).unwrap();
     assert!(serde_json::from_str::<OneTarget>(&serde_json::to_string(&two).unwrap()).is_err());
-    assert!(ridge::load::<Model>("no such file").unwrap_err().to_string().starts_with("no such file: "));
+    assert!(
+        ridge::load::<Model>("no such file").unwrap_err().to_string().starts_with("no such file: ")
+    );
 }
