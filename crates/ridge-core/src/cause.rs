@@ -19,6 +19,9 @@ pub enum Setting {
     /// The number of distinct values of this feature, which is the data's too.
     #[error("the number of distinct values of feature {0}")]
     Values(usize),
+    /// What is named, of this feature.
+    #[error("{0} of column {1}")]
+    OfColumn(&'static str, usize),
     /// Any other, by its name.
     #[error("{0}")]
     Named(String),

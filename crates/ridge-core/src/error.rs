@@ -180,7 +180,7 @@ pub(crate) fn same_size(what: &'static str, expected: usize, found: usize) -> Re
     if expected == found { Ok(()) } else { Err(Error::Shape { what, expected, found }) }
 }
 
-pub(crate) fn non_negative(name: &str, value: f64) -> Result<f64> {
+pub(crate) fn non_negative(name: impl Into<Setting>, value: f64) -> Result<f64> {
     if value >= 0.0 && value.is_finite() {
         return Ok(value);
     }

@@ -3,7 +3,7 @@
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
 use pyo3::prelude::*;
-use ridge::cause::{Array, Missing};
+use ridge::cause::{Array, Missing, Setting};
 use ridge::{Error, Mat};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -47,6 +47,9 @@ pub fn named(error: Error, names: &[String]) -> PyErr {
             "The values in column {} of {array} are too {size} to square in f64; rescale it.",
             name(array, column)
         ),
+        Error::Parameter { name: Setting::OfColumn(what, j), value, requirement } => {
+            format!("{what} of column {} is {value}, but must be {requirement}", name(Array::X, j))
+        }
         Error::Tied { first, second } => format!(
             "The penalty matrix ties column {} to column {}, which is in another penalty group; put both in one.",
             name(Array::X, first),

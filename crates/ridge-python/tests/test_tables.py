@@ -3,6 +3,8 @@
 import io
 import json
 import pickle
+from datetime import time
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ from common import assert_close
 from sklearn import linear_model
 from sklearn.model_selection import cross_val_score
 
-from ridge_rs import TableRidge, load
+from ridge_rs import Ridge, TableRidge, load
 
 SAVED = Path(__file__).parents[2] / "ridge-cli/tests/fixtures"
 
@@ -69,7 +71,9 @@ def test_curves_dates_intervals_and_explanations(library, tmp_path):
     assert "s(size)" in str(model.summary())
 
 
-@pytest.mark.parametrize("labels", [["no", "yes"], [False, True], [10, 9], ["10", "9"], [1.0, 2.0]])
+@pytest.mark.parametrize(
+    "labels", [["no", "yes"], [False, True], [10, 9], ["10", "9"], [1.0, 2.0], [" <5", " >5"]]
+)
 def test_classes_come_back_as_they_were_given(labels):
     frame = shops()
     y = pd.Series(np.array(labels)[(frame.pop("sales") > 23).astype(int)])
@@ -107,3 +111,29 @@ def test_errors_name_the_column_the_row_and_the_parameter(caplog):
     assert 'on row 0, "size" is 500' in caplog.text
     with pytest.raises(FileNotFoundError):
         load("no such file.json")
+
+
+def test_rows_without_a_target_are_not_scored():
+    frame = shops().rename(columns={"size": "size ", "shop": 3})
+    frame.loc[::7, "sales"] = np.nan
+    model, known = TableRidge("sales", categorical=3).fit(frame), frame[frame.sales.notna()]
+    errors = known.sales - model.predict(known)
+    assert_close(model.score(frame), 1 - np.mean(errors**2) / np.var(known.sales))
+    with pytest.raises(ValueError, match="weights names a column"):
+        TableRidge("sales", weights="size").fit(frame, sample_weight=np.ones(400))
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
+def test_decimals_and_times_are_numbers(library):
+    cents, hours = np.arange(60) % 5, np.arange(60) % 4
+    columns = {"price": [Decimal(f"3.{k}0") for k in cents], "at": [time(h) for h in hours]}
+    model = TableRidge(alpha=0).fit(library(columns), cents + hours)
+    assert_close(model.summary().coef, [[10, 1 / 3600]])
+
+
+def test_a_series_goes_by_names_that_are_numbers():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=[2, 1, 0])
+    model = Ridge(1e12, penalty_factors=pd.Series({0: 1, 1: 1, 2: 0})).fit(X, X[2])
+    assert_close(model.coef_, [1, 0, 0])
+    with pytest.raises(ValueError, match='column "b"'):
+        Ridge(penalty_factors={"b": -1}).fit(X.set_axis(list("abc"), axis=1), X[2])

@@ -91,9 +91,11 @@
 //!
 //! [`analyze`](ridge_core::Ridge::analyze) keeps the factorisation, and its [`Analysis`] gives
 //! statistics on request. An [`Accumulator`] takes rows in batches, and merges and serialises.
+//! Rows do not say by their type how many targets they have, so their model predicts a matrix, unless
+//! you pass it to [`OneTarget::new`].
 //!
 //! ```
-//! use ridge::{ClassWeights, Data, Penalty, Ridge};
+//! use ridge::{ClassWeights, Data, OneTarget, Penalty, Ridge};
 //!
 //! let (x, y) = ([1.0, 2.0, 3.0, 4.0, 5.0, 6.0], [1.1, 1.9, 3.2, 3.9, 5.1, 5.8]);
 //! let ridge = Ridge::new(Penalty::Alpha(0.5));
@@ -105,8 +107,8 @@
 //!
 //! let mut total = ridge.accumulate(&Data::new(&x[..2], &y[..2])?)?;
 //! ridge.merge(&mut total, &ridge.accumulate(&Data::new(&x[2..], &y[2..])?)?)?;
-//! let model = ridge.analyze_accumulated(&[total])?.into_model();
-//! assert!((model.intercepts[0] - analysis.model().intercepts[0]).abs() < 1e-12);
+//! let model = OneTarget::new(ridge.analyze_accumulated(&[total])?.into_model())?;
+//! assert!((model.intercept() - analysis.model().intercepts[0]).abs() < 1e-12);
 //!
 //! let labels = ["low", "low", "low", "high", "high", "high"];
 //! let classifier = ridge.fit_classifier(&x, &labels, ClassWeights::Equal)?;

@@ -1,6 +1,6 @@
 //! How any library's matrix gets in, and how results get back out in its types.
 
-use super::{Dense, Features, Real, Sparse};
+use super::{Dense, Features, Number, Real, Sparse};
 use crate::error::{Error, Result, same_size};
 use crate::linalg::Mat;
 
@@ -101,7 +101,7 @@ impl<T: Real + Default> Mat<T> {
     }
 }
 
-fn rows_of<T: Real, const P: usize>(rows: &[[T; P]]) -> Result<Features<'_>> {
+fn rows_of<T: Number, const P: usize>(rows: &[[T; P]]) -> Result<Features<'_>> {
     Dense::row_major(rows.as_flattened(), rows.len(), P).map(Features::Dense)
 }
 
@@ -125,15 +125,15 @@ native_input! {
     [] Dense<'_>, Many: |x| Ok(Features::Dense(*x));
     [] Sparse<'_>, Many: |x| Ok(Features::Sparse(x.borrowed()));
     [T: Real + Default] Mat<T>, Many: |x| x.dense().map(Features::Dense);
-    [T: Real] [T], One: |x| Ok(Features::Dense(Dense::column(x)));
-    [T: Real] Vec<T>, One: |x| Ok(Features::Dense(Dense::column(x)));
-    [T: Real, const N: usize] [T; N], One: |x| Ok(Features::Dense(Dense::column(x)));
-    [T: Real] [Vec<T>], Many: |x| Dense::nested(x).map(Features::Dense);
-    [T: Real] Vec<Vec<T>>, Many: |x| Dense::nested(x).map(Features::Dense);
-    [T: Real, const N: usize] [Vec<T>; N], Many: |x| Dense::nested(x).map(Features::Dense);
-    [T: Real, const P: usize] [[T; P]], Many: |x| rows_of(x);
-    [T: Real, const P: usize] Vec<[T; P]>, Many: |x| rows_of(x);
-    [T: Real, const P: usize, const N: usize] [[T; P]; N], Many: |x| rows_of(x);
+    [T: Number] [T], One: |x| Ok(Features::Dense(Dense::column(x)));
+    [T: Number] Vec<T>, One: |x| Ok(Features::Dense(Dense::column(x)));
+    [T: Number, const N: usize] [T; N], One: |x| Ok(Features::Dense(Dense::column(x)));
+    [T: Number] [Vec<T>], Many: |x| Dense::nested(x).map(Features::Dense);
+    [T: Number] Vec<Vec<T>>, Many: |x| Dense::nested(x).map(Features::Dense);
+    [T: Number, const N: usize] [Vec<T>; N], Many: |x| Dense::nested(x).map(Features::Dense);
+    [T: Number, const P: usize] [[T; P]], Many: |x| rows_of(x);
+    [T: Number, const P: usize] Vec<[T; P]>, Many: |x| rows_of(x);
+    [T: Number, const P: usize, const N: usize] [[T; P]; N], Many: |x| rows_of(x);
 }
 
 macro_rules! native_labels {

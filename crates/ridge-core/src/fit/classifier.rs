@@ -195,10 +195,7 @@ impl<Label: Clone + PartialEq> Classifier<Label> {
         x: &(impl Input<L> + ?Sized),
         labels: &(impl Labels<M, Label = Label> + ?Sized),
     ) -> Result<f64> {
-        let (said, labels) = (self.predict(x)?, labels.labels());
-        same_size("labels, one for each row of X", said.len(), labels.len())?;
-        let right = said.iter().zip(labels).filter(|(said, own)| said == own).count();
-        Ok(right as f64 / said.len() as f64)
+        accuracy(&self.predict(x)?, labels.labels())
     }
 
     pub(crate) fn labelled(&self, scores: &Mat) -> Result<Vec<Label>> {
@@ -208,6 +205,11 @@ impl<Label: Clone + PartialEq> Classifier<Label> {
     fn label(&self, scores: &[f64]) -> Result<Label> {
         self.labels.get(class_of(scores)).cloned().ok_or(Error::Damaged { what: "classifier" })
     }
+}
+
+pub(crate) fn accuracy<Label: PartialEq>(said: &[Label], labels: Vec<&Label>) -> Result<f64> {
+    same_size("labels, one for each row of X", said.len(), labels.len())?;
+    Ok(said.iter().zip(labels).filter(|(said, own)| said == own).count() as f64 / said.len() as f64)
 }
 
 /// The distinct labels, sorted, and the place of each row's among them.

@@ -17,11 +17,12 @@ mod terms;
 
 pub use analysis::Analysis;
 pub use builder::{Fitted, Ridge};
-pub(crate) use classifier::numbered;
 pub use classifier::{ClassWeights, Classes, Classifier, class_of};
+pub(crate) use classifier::{accuracy, numbered};
 pub use kernel::KernelModel;
 pub use model::{Model, ModelPath};
 pub use one_target::{Count, OneTarget};
 pub use predict::Predictor;
+pub(crate) use predict::as_row;
 pub(crate) use settings::{Rule, Settings};
 pub use terms::{TermModel, Terms};

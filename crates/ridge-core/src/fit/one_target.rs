@@ -58,7 +58,7 @@ impl<M: Predictor> OneTarget<M> {
         self.linear().intercepts[0]
     }
 
-    /// α.
+    /// α. Where penalties were learned it is 1, a factor on those in [`Model::groups`].
     pub fn alpha(&self) -> f64 {
         self.linear().alphas[0]
     }

@@ -61,10 +61,13 @@ impl<B> Ridge<B> {
 }
 
 /// `row` may lie either way, as a vector is read as a column.
-pub(super) fn predict_row(model: &impl Predictor, row: &Features<'_>) -> Result<Vec<f64>> {
+pub(crate) fn as_row(row: &Features<'_>) -> Result<Mat> {
     same_size("rows to predict", 1, row.rows().min(row.cols()))?;
-    let row = Mat::from_rows(row.rows() * row.cols(), [row.copy_rows(0..row.rows()).as_slice()]);
-    model.values::<()>(&row.features()?, None).map(Mat::into_vec)
+    Ok(Mat::from_rows(row.rows() * row.cols(), [row.copy_rows(0..row.rows()).as_slice()]))
+}
+
+pub(super) fn predict_row(model: &impl Predictor, row: &Features<'_>) -> Result<Vec<f64>> {
+    model.values::<()>(&as_row(row)?.features()?, None).map(Mat::into_vec)
 }
 
 pub(super) fn score(model: &impl Predictor, data: &Data<'_>) -> Result<Vec<Scores>> {

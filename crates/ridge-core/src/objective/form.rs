@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Intercept, Objective, PenaltyMatrix, Standard};
+use crate::cause::Setting;
 use crate::error::{Error, Result, non_negative, same_size};
 use crate::linalg::Mat;
 use crate::linalg::vector::times;
@@ -31,7 +32,7 @@ impl Form {
         if let Some(factors) = &self.factors {
             same_size("penalty factors, one for each feature", features, factors.len())?;
             if let Some(j) = factors.iter().position(|&a| non_negative("", a).is_err()) {
-                non_negative(&format!("the penalty factor of column {j}"), factors[j])?;
+                non_negative(Setting::OfColumn("the penalty factor", j), factors[j])?;
             }
         }
         if let Some(matrix) = &self.matrix {
@@ -43,7 +44,7 @@ impl Form {
                 same_size("rows of prior means, one for each target", targets, prior.rows())?;
             }
             if let Some(at) = prior.as_slice().iter().position(|mean| !mean.is_finite()) {
-                let name = format!("the prior mean of column {}", at % features);
+                let name = Setting::OfColumn("the prior mean", at % features);
                 return Err(Error::parameter(name, prior.as_slice()[at], "finite"));
             }
         }

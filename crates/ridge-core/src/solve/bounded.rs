@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Case, Problem, Solution, Solver, by_group};
+use crate::cause::Setting;
 use crate::error::{Error, Result, same_size};
 use crate::linalg::vector::largest;
 
@@ -48,7 +49,7 @@ impl Bounded {
                 return Ok((low, high));
             }
             let requirement = format!("a number up to its upper bound, {high}");
-            Err(Error::parameter(format!("the lower bound of column {j}"), low, requirement))
+            Err(Error::parameter(Setting::OfColumn("the lower bound", j), low, requirement))
         };
         lower.iter().zip(upper).enumerate().map(check).collect()
     }

@@ -158,6 +158,10 @@ class LinearModel(BaseEstimator):
         x = as_features(X, self)
         if reset:
             self.n_features_in_ = x.shape[1]
+            # scikit-learn records only names that are text.
+            self.__dict__.pop("_numbered", None)
+            if hasattr(X, "iloc") and not hasattr(self, "feature_names_in_"):
+                self._numbered = X.columns.tolist()
         elif x.shape[1] != (expected := getattr(self, "n_features_in_", x.shape[1])):
             raise ValueError(
                 f"X has {x.shape[1]} features, but {type(self).__name__} is expecting "

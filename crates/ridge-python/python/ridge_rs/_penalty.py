@@ -11,11 +11,13 @@ from ._inputs import Floats, Matrix, as_features
 
 def by_feature(model: object, name: str, given: Any, default: Any) -> Any:
     """A dict, or a Series that is indexed by names, as a list. Anything else is left as it is."""
+    numbered = getattr(model, "_numbered", None)
     if not isinstance(given, Mapping):
         keys = given.index if hasattr(given, "iloc") and given.ndim == 1 else ()
-        if not any(isinstance(key, str) for key in keys):
+        is_named = len(keys) > 0 and set(keys) <= set(numbered or ())
+        if not is_named and not any(isinstance(key, str) for key in keys):
             return given
-    names = getattr(model, "feature_names_in_", None)
+    names = getattr(model, "feature_names_in_", numbered)
     if names is None:
         raise ValueError(
             f"{name} goes by column name, but X has none. Pass a data frame as X, or a plain "

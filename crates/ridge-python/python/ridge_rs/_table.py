@@ -46,15 +46,6 @@ def _respelt() -> Iterator[None]:
         raise ValueError(_in_python(str(error))) from None
 
 
-def _labels(texts: list[str], kind: str | None) -> NDArray[Any]:
-    """The classes as values of the NumPy ``kind``, or else of the one that they look like."""
-    if kind in (None, "b") and {text.lower() for text in texts} == {"true", "false"}:
-        return np.array([text.lower() == "true" for text in texts])
-    if kind in (None, "i", "u") and all(re.fullmatch(r"0|-?[1-9]\d{0,17}", one) for one in texts):
-        return np.array(texts).astype(np.int64)
-    return np.array(texts).astype(np.float64) if kind == "f" else np.array(texts, dtype=object)
-
-
 class TableRidge(TableOptions):
     """Ridge regression or classification of a pandas or polars frame, as ``ridge fit`` does it.
 
@@ -148,8 +139,11 @@ class TableRidge(TableOptions):
             columns.append((name, cells))
             return name
 
+        for name, cells in ("weights", sample_weight), ("groups", groups):
+            if cells is not None and options[name] is not None:
+                raise ValueError(f"{name} names a column, so do not pass them to fit as well.")
         if isinstance(y, str):
-            options["target"] = [y]
+            options["target"] = names(y)
         elif y is not None:
             y = _checked_classes(y) if self.classify else y
             options["drop"] += [name for name in options["target"] if name in given]
@@ -179,10 +173,10 @@ class TableRidge(TableOptions):
     def _open(self, file: str, columns: dict[str, Any]) -> None:
         targets, classes = _opened(file).targets(), _opened(file).classes()
         if classes:
-            cells = columns.get(targets[0])
-            kind = None if cells is None else _frames.kind(cells)
-            labels = _labels(classes, kind)
-            self.classes_, self._places = np.unique(labels, return_inverse=True)
+            labels = _frames.labels(classes, _frames.distinct(columns.get(targets[0], [])))
+            order = labels.astype(str) if len(set(map(type, labels))) > 1 else labels
+            self._places = np.argsort(np.argsort(order))
+            self.classes_ = labels[np.argsort(order)]
         self._file = file
 
     @property
@@ -191,17 +185,22 @@ class TableRidge(TableOptions):
         figures: dict[str, Any] = json.loads(_opened(self._file).figures())
         return figures
 
-    def _found(self, X: Matrix, level: float | None = None, explains: bool = False) -> Any:
+    def _columns(self, X: Matrix) -> list[tuple[str, Any]]:
+        """By their names. Those of an array are in the order of the fit."""
         check_is_fitted(self)
-        model, columns = _opened(self._file), _frames.named(X)
-        if not _frames.is_frame(X) or not hasattr(self, "feature_names_in_"):
-            if len(columns) != self.n_features_in_:
-                raise ValueError(
-                    f"X has {len(columns)} features, but TableRidge is expecting "
-                    f"{self.n_features_in_} features as input."
-                )
-            own = getattr(self, "feature_names_in_", [f"x{j}" for j in range(len(columns))])
-            columns = [(name, cells) for name, (_, cells) in zip(own, columns, strict=True)]
+        columns = _frames.named(X)
+        if _frames.is_frame(X) and hasattr(self, "feature_names_in_"):
+            return columns
+        if len(columns) != self.n_features_in_:
+            raise ValueError(
+                f"X has {len(columns)} features, but TableRidge is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        own = getattr(self, "feature_names_in_", [f"x{j}" for j in range(len(columns))])
+        return [(name, cells) for name, (_, cells) in zip(own, columns, strict=True)]
+
+    def _found(self, X: Matrix, level: float | None = None, explains: bool = False) -> Any:
+        columns, model = self._columns(X), _opened(self._file)
         wanted = set(model.columns())
         # If one is missing, the others may show what was meant.
         read = [own for own in columns if own[0] in wanted]
@@ -241,19 +240,29 @@ class TableRidge(TableOptions):
         return _frames.like(X, headers, table.reshape(len(effects), len(headers)))
 
     def score(self, X: Matrix, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
-        """R², or a classifier's accuracy. Without y, the targets are read from X."""
-        predicted = self.predict(X)
-        if y is None or isinstance(y, str):
-            y = X[names(y) or _opened(self._file).targets()]
+        """R², or a classifier's accuracy, on the rows that have a target. Without y, it is in X."""
+        columns, model = dict(self._columns(X)), _opened(self._file)
+        if y is not None:
+            given = [columns[y]] if isinstance(y, str) else [cells for _, cells in _targets(y)]
+            if len(given) != len(model.targets()):
+                raise ValueError(f"y must have a column for each of {model.targets()}.")
+            columns.update(zip(model.targets(), given, strict=True))
+        weights = None if sample_weight is None else "(sample_weight)"
+        wanted = {*model.columns(), *model.targets()}
+        with _respelt():
+            table = [_frames.column(name, own) for name, own in columns.items() if name in wanted]
+            table += [_frames.column(weights, sample_weight)] if weights else []
+            *pair, own = model.compare(table, weights, self.n_jobs)
         measure = accuracy_score if self._classifies() else r2_score
-        return float(measure(np.asarray(y), predicted, sample_weight=sample_weight))
+        shape = len(own), len(model.targets())
+        return float(measure(*(one.reshape(shape) for one in pair), sample_weight=own))
 
     def summary(self) -> Summary:
         """The held-out error and the coefficients. Print it to read it."""
         return Summary.of_table(self.figures_)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Writes the model file, which :func:`load`, the command and Rust read."""
+        """Writes the model file, which :func:`load`, the command and ``ridge-model`` read."""
         check_is_fitted(self)
         _opened(self._file).save(path)
 
@@ -261,7 +270,9 @@ class TableRidge(TableOptions):
 def _checked_classes(y: Any) -> Any:
     """Refuses what scikit-learn's classifiers refuse, apart from gaps."""
     y = y if hasattr(y, "name") or _frames.is_frame(y) else column_or_1d(y, warn=True)
-    if _frames.kind(y) == "f" and np.any(np.asarray(y, np.float64) % 1 > 0):
+    if not _frames.is_frame(y) and any(
+        isinstance(one, float) and one % 1 > 0 for one in _frames.distinct(y)
+    ):
         raise ValueError("y is continuous, so it holds no classes. Leave classify out.")
     return y
 
@@ -280,9 +291,11 @@ def _flat(values: Floats) -> Floats:
 
 
 def load(path: str | PathLike[str]) -> TableRidge:
-    """A model file of the command, of Python or of Rust, as a fitted :class:`TableRidge`.
+    """A model file, as a fitted :class:`TableRidge`.
 
-    The file does not hold the options, so its parameters are the defaults.
+    The command, ``TableRidge.save`` and the crate ``ridge-model`` write them. A file holds no
+    options, so the parameters are the defaults. Classes that look like integers or booleans
+    come back as those.
     """
     model = TableRidge()
     model._open(_native.TableModel.read(path), {})

@@ -30,12 +30,13 @@ _RIVALS = [
 
 def names(given: Any) -> list[str]:
     """One name or pattern, or several."""
-    return [] if given is None else [str(given)] if np.isscalar(given) else list(map(str, given))
+    listed = [] if given is None else [given] if np.isscalar(given) else given
+    return [str(name).strip() for name in listed]
 
 
 class TableOptions(BaseEstimator):
     _parameter_constraints: ClassVar[Constraints] = {
-        **{name: [str, "array-like", None] for name in [*_LISTS, "ordered", "interact"]},
+        **{name: [str, Integral, "array-like", None] for name in [*_LISTS, "ordered", "interact"]},
         **{name: ["boolean"] for name in _FLAGS.split()},
         **{name: [str, None] for name in ["weights", "groups"]},
         **{name: [dict, None] for name in ["penalty_groups", "prior", "bounds"]},

@@ -69,7 +69,7 @@ def describe(training: Record, source: Data | bytes, coef: Floats) -> dict[str, 
     fit = _native.Plan(**training["settings"]).fit(source, "all")
     if not _is_same(fit, coef):
         raise ValueError(
-            "These are not the rows that the model was fitted to. For other rows, call "
+            "These are not the rows and weights that the model was fitted to. For others, call "
             "score(X, y) or calibrate(X, y)."
         )
     assert fit.statistics is not None

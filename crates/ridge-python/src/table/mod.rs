@@ -2,9 +2,10 @@
 
 mod options;
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
-use numpy::{IntoPyArray, PyArrayMethods, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -63,25 +64,28 @@ pub fn fit_table(
 #[pyclass(frozen, module = "ridge_rs._native")]
 pub struct TableModel(ModelFile);
 
-fn unreadable(cause: LoadError) -> PyErr {
-    if let LoadError::Io(cause) = cause { cause.into() } else { refused(cause) }
+fn at(path: &Path, cause: io::Error) -> PyErr {
+    io::Error::new(cause.kind(), format!("{}: {cause}", path.display())).into()
 }
 
 #[pymethods]
 impl TableModel {
     #[new]
     fn new(json: &str) -> PyResult<Self> {
-        ModelFile::from_json(json.as_bytes()).map(TableModel).map_err(unreadable)
+        ModelFile::from_json(json.as_bytes()).map(TableModel).map_err(refused)
     }
 
     /// The checked text of a file.
     #[staticmethod]
     fn read(path: PathBuf) -> PyResult<String> {
-        Ok(ModelFile::load(path).map_err(unreadable)?.to_json())
+        ModelFile::load(&path).map(|file| file.to_json()).map_err(|cause| match cause {
+            LoadError::Io(cause) => at(&path, cause),
+            cause => refused(format!("{}: {cause}", path.display())),
+        })
     }
 
     fn save(&self, path: PathBuf) -> PyResult<()> {
-        Ok(self.0.save(path)?)
+        self.0.save(&path).map_err(|cause| at(&path, cause))
     }
 
     /// What `ridge show --json` prints.
@@ -99,6 +103,35 @@ impl TableModel {
 
     fn classes(&self) -> Option<&[String]> {
         self.0.encoding().classes()
+    }
+
+    /// For the rows that have a target and a weight: the targets, what is predicted of them, and the
+    /// weights. Classes are numbers.
+    fn compare<'py>(
+        &self,
+        py: Python<'py>,
+        columns: Vec<Column<'py>>,
+        weights: Option<&str>,
+        jobs: Option<isize>,
+    ) -> PyResult<[Bound<'py, PyArray1<f64>>; 3]> {
+        let (file, frame) = (&self.0, frame(columns)?);
+        let read = threads::run_reading(py, jobs, |_| -> ridge_model::Result<_> {
+            let [mut observed, mut predicted, mut own] = [const { Vec::new() }; 3];
+            for batch in Inputs::open_frame(&frame, file.encoding(), Purpose::Score { weights })? {
+                let batch = batch?;
+                let (y, values) =
+                    (batch.y().expect("it is read to be scored"), file.predict_batch(&batch)?);
+                observed.extend(Mat::from_fn(y.rows(), y.cols(), |i, t| y.get(i, t)).into_vec());
+                own.extend((0..batch.rows()).map(|i| batch.weight(i)));
+                match file.encoding().classes() {
+                    Some(_) => predicted
+                        .extend(file.decision().apply(&values).classes.iter().map(|&k| k as f64)),
+                    None => predicted.extend(values.into_vec()),
+                }
+            }
+            Ok([observed, predicted, own])
+        });
+        Ok(read?.map_err(refused)?.map(|values| values.into_pyarray(py)))
     }
 
     /// What `ridge predict` finds, as arrays, with intervals at any `level`.

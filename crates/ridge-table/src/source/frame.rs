@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Declared, Type, Visitor};
+use crate::cell::clean;
 use crate::error::{Error, Result};
 
 const CHUNK_CELLS: usize = 32 << 10;
@@ -62,7 +63,7 @@ impl Frame {
                 Cells::Text { is_category: true, .. } => Type::Category,
                 Cells::Text { .. } => Type::Text,
             };
-            (name.clone(), Declared { kind, ..Declared::default() })
+            (clean(name.as_bytes()).into(), Declared { kind, ..Declared::default() })
         };
         self.columns.iter().map(one).collect()
     }

@@ -59,3 +59,12 @@ fn damage_is_an_error() {
     flipped[value + 7] ^= 0x80;
     refused(flipped, &target("y"), &["checksum"]);
 }
+
+#[test]
+fn a_moment_is_read_by_the_clock_of_its_zone() {
+    let options = with(|o| o.categorical = strings(&["paris", "fixed"]));
+    let table = read_with(include_bytes!("fixtures/zones.parquet"), &options);
+    for name in ["paris=2021-07-01 14:00:00", "fixed=2021-07-01 08:30:00"] {
+        assert_eq!(table.column(name), [0.0, 1.0]);
+    }
+}

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Calibration;
 use crate::data::{Data, Input, Labels, Library};
 use crate::error::Result;
-use crate::fit::{ClassWeights, Classes, Classifier, Ridge, numbered};
+use crate::fit::{ClassWeights, Classes, Classifier, Ridge, accuracy, as_row, numbered};
 use crate::linalg::Mat;
 
 /// A classifier, and what turns its scores into probabilities.
@@ -23,6 +23,20 @@ impl<Label: Clone + PartialEq> Calibrated<Label> {
     /// The most probable label of each row.
     pub fn predict<L: Library>(&self, x: &(impl Input<L> + ?Sized)) -> Result<Vec<Label>> {
         self.classifier.labelled(&self.calibration.log_odds(&self.scores(x)?))
+    }
+
+    /// The most probable label of one row.
+    pub fn predict_row<L: Library>(&self, row: &(impl Input<L> + ?Sized)) -> Result<Label> {
+        Ok(self.predict(&as_row(&row.features()?)?)?.swap_remove(0))
+    }
+
+    /// The share of these rows that get their own label.
+    pub fn accuracy<L: Library, M: Library>(
+        &self,
+        x: &(impl Input<L> + ?Sized),
+        labels: &(impl Labels<M, Label = Label> + ?Sized),
+    ) -> Result<f64> {
+        accuracy(&self.predict(x)?, labels.labels())
     }
 
     /// A row for each of `x`, and a column for each of the classifier's labels.

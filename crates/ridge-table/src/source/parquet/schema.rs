@@ -1,6 +1,8 @@
 //! What a Parquet file says of its columns: in its own types, and in the notes of Arrow and pandas.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use chrono::{DateTime, FixedOffset, NaiveDateTime, Utc};
+use chrono_tz::Tz;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::file::metadata::FileMetaData;
 use parquet::schema::types::ColumnDescPtr;
@@ -23,6 +25,23 @@ pub struct Leaf {
     pub kind: ColumnDescPtr,
     /// For a duration or a time of day.
     pub ticks_per_second: Option<f64>,
+    /// For moments that are stored in UTC, the clock that they were taken by.
+    pub zone: Option<Zone>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Zone {
+    Named(Tz),
+    Fixed(FixedOffset),
+}
+
+impl Zone {
+    pub fn local(self, moment: DateTime<Utc>) -> NaiveDateTime {
+        match self {
+            Zone::Named(zone) => moment.with_timezone(&zone).naive_local(),
+            Zone::Fixed(offset) => moment.with_timezone(&offset).naive_local(),
+        }
+    }
 }
 
 pub fn columns(file: &FileMetaData) -> Vec<Column> {
@@ -47,9 +66,10 @@ pub fn columns(file: &FileMetaData) -> Vec<Column> {
             continue;
         }
         let j = schema.get_column_root_idx(position);
-        let declared = own_type(kind, arrow.as_ref().map_or(Type::Open, |types| types[j]));
+        let (in_arrow, zone) = arrow.as_ref().map_or((Type::Open, None), |types| types[j]);
+        let declared = own_type(kind, in_arrow);
         let ticks_per_second = declared.ticks_per_second();
-        columns[j].leaf = Some(Leaf { position, kind: kind.clone(), ticks_per_second });
+        columns[j].leaf = Some(Leaf { position, kind: kind.clone(), ticks_per_second, zone });
         (columns[j].declared.kind, columns[j].declared.fault) = (declared, None);
     }
     columns
@@ -66,9 +86,9 @@ fn own_type(kind: &ColumnDescPtr, in_arrow: Type) -> Type {
     }
 }
 
-/// Parquet has no type for a duration or a category, so Arrow's writers add their own schema: an
+/// Parquet has no type for a duration, a category or a time zone, so Arrow's writers add their own schema: an
 /// IPC message in Base64, after a marker and its length.
-fn arrow_types(note: &str) -> Option<Vec<Type>> {
+fn arrow_types(note: &str) -> Option<Vec<(Type, Option<Zone>)>> {
     let bytes = BASE64_STANDARD.decode(note).ok()?;
     let message = bytes.strip_prefix(&[0xff; 4]).unwrap_or(&bytes).get(4..)?;
     let Ok(Some(MessageHeaderRef::Schema(schema))) =
@@ -88,7 +108,13 @@ fn arrow_types(note: &str) -> Option<Vec<Type>> {
             _ => Type::Open,
         })
     };
-    schema.fields().ok()??.iter().map(|field| kind(field.ok()?)).collect()
+    let zone = |field: FieldRef<'_>| {
+        let TypeRef::Timestamp(stamp) = field.type_().ok()?? else { return None };
+        let name = stamp.timezone().ok()??;
+        name.parse().map(Zone::Named).ok().or_else(|| name.parse().map(Zone::Fixed).ok())
+    };
+    let both = |field| Some((kind(field)?, zone(field)));
+    schema.fields().ok()??.iter().map(|field| both(field.ok()?)).collect()
 }
 
 /// The stored columns of the index. A range is described there too, but is no column.

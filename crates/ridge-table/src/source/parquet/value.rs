@@ -31,10 +31,15 @@ impl Value {
         Value::Text(start, texts.len() as u32)
     }
 
-    fn moment(nanos: i128) -> Self {
+    fn moment(nanos: i128, leaf: &Leaf) -> Self {
         let (seconds, rest) = (nanos.div_euclid(1_000_000_000), nanos.rem_euclid(1_000_000_000));
         let moment = seconds.try_into().ok().and_then(|s| DateTime::from_timestamp(s, rest as u32));
-        moment.map_or(Value::Null, |moment| Value::Moment(moment.naive_utc()))
+        let local =
+            |moment| leaf.zone.map_or(DateTime::naive_utc(&moment), |zone| zone.local(moment));
+        // The last years of the calendar leave no room for an offset.
+        moment
+            .filter(|own| own.timestamp().abs() < 8_000_000_000_000)
+            .map_or(Value::Null, |own| Value::Moment(local(own)))
     }
 
     /// What a stored integer stands for. `unsigned` is the same bits without a sign.
@@ -47,10 +52,10 @@ impl Value {
         let in_nanos = matches!(kind.logical_type_ref(),
             Some(LogicalType::Timestamp(timestamp)) if timestamp.unit == TimeUnit::NANOS);
         let value = match kind.converted_type() {
-            _ if in_nanos => return Value::moment(signed),
-            TIMESTAMP_MICROS => return Value::moment(signed * 1_000),
-            TIMESTAMP_MILLIS => return Value::moment(signed * 1_000_000),
-            DATE => return Value::moment(signed * NANOS_PER_DAY),
+            _ if in_nanos => return Value::moment(signed, leaf),
+            TIMESTAMP_MICROS => return Value::moment(signed * 1_000, leaf),
+            TIMESTAMP_MILLIS => return Value::moment(signed * 1_000_000, leaf),
+            DATE => return Value::moment(signed * NANOS_PER_DAY, leaf),
             DECIMAL if kind.type_scale() != 0 => return Value::decimal(signed, leaf),
             UINT_32 | UINT_64 => unsigned,
             _ => signed,
@@ -127,7 +132,7 @@ pub fn decode(
             read(r, rows, out, |&v| Value::integer(v.into(), v.cast_unsigned().into(), leaf, texts))
         }
         Int96ColumnReader(r) => {
-            read(r, rows, out, |v| Value::moment(i128::from(v.to_micros()) * 1_000))
+            read(r, rows, out, |v| Value::moment(i128::from(v.to_micros()) * 1_000, leaf))
         }
         ByteArrayColumnReader(r) => {
             read(r, rows, out, |bytes| Value::bytes(bytes.data(), leaf, gaps, texts))
