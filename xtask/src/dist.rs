@@ -1,6 +1,7 @@
 //! `cargo xtask dist`.
 
 use std::env::consts::{ARCH, OS};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
@@ -11,7 +12,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub fn run(sh: &Shell) -> Result<()> {
     let dist = crate::target_dir(sh).join("dist");
-    Venv::with(sh, "dist", &[], "")?.wheel(dist.clone())?;
+    try_wheel(sh, &Venv::with(sh, "dist", &[], "")?.wheel(dist.clone())?)?;
 
     let (command, name) = (crate::release_command(sh)?, format!("ridge-{VERSION}-{ARCH}-{OS}"));
     let folder = sh.create_dir(dist.join(&name))?;
@@ -30,5 +31,22 @@ pub fn run(sh: &Shell) -> Result<()> {
         .context("the source package is made from the last git commit")?;
 
     sh.read_dir(dist)?.iter().for_each(|file| println!("{}", file.display()));
+    Ok(())
+}
+
+/// Installs the wheel, building nothing, and fits with it: on each supported Python that is at hand.
+fn try_wheel(sh: &Shell, wheel: &Path) -> Result<()> {
+    let fit =
+        "import ridge_rs; assert ridge_rs.RidgeCV().fit([[0], [1], [2]], [0, 2, 4]).coef_ > 1";
+    for python in ["python3.11", "python3.12", "python3.13", "python3.14"] {
+        let folder = sh.create_temp_dir()?;
+        let (root, own) = (folder.path(), folder.path().join("bin/python"));
+        if cmd!(sh, "{python} -m venv {root}").ignore_stderr().run().is_err() {
+            println!("there is no {python} to try the wheel on");
+            continue;
+        }
+        cmd!(sh, "{own} -m pip install --quiet --only-binary :all: {wheel}").run()?;
+        cmd!(sh, "{own} -c {fit}").run()?;
+    }
     Ok(())
 }
