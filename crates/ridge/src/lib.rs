@@ -45,7 +45,7 @@
 //! # Backends
 //!
 //! The features `faer` (the default), `nalgebra` and `ndarray` each add a library's matrices as
-//! input, borrowed without a copy, and its kernels as a [`Backend`](backend::Backend). The two are separate choices:
+//! input, borrowed without a copy, and its kernels as a [`Backend`]. The two are separate choices:
 //! the first enabled backend, in that order, runs unless [`backend`](ridge_core::Ridge::backend)
 //! names another. Predictions come back in the input's own library.
 //!
