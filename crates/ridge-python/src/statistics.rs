@@ -28,7 +28,6 @@ pub struct Statistics {
     counts: [(&'static str, usize); 2],
     accuracy: Option<f64>,
     is_nested: bool,
-    by_folds: bool,
     intervals: Option<Vec<u8>>,
     odds: Option<Vec<u8>>,
 }
@@ -74,7 +73,10 @@ impl Statistics {
         wanted: Wanted,
         economizes: bool,
     ) -> ridge::Result<Self> {
-        if economizes {
+        let by_folds =
+            analysis.model().selection.as_ref().is_some_and(|own| own.criterion == "kfold");
+        // Probabilities need every row of a rare class.
+        if economizes && !matches!(wanted, Wanted::Probabilities { .. }) {
             analysis.economize(wanted == Wanted::Intervals);
         }
         let pass = match held_out(analysis, wanted) {
@@ -100,7 +102,6 @@ impl Statistics {
             }
             _ => (score(Score::Mse), score(Score::R2), losses.as_ref().map_or(0, Losses::rows)),
         };
-        let by_folds = model.selection.as_ref().is_some_and(|found| found.criterion == "kfold");
         let is_dear =
             economizes && by_folds && model.rows.min(model.coefficients.cols()) > CHEAP_SIDE;
         let (mse, mut intervals, mut odds) = (analysis.mse()?, None, None);
@@ -132,7 +133,6 @@ impl Statistics {
             counts: [("rows", model.rows), ("held_out_rows", scored)],
             accuracy: losses.as_ref().map(|losses| losses.score(Score::Accuracy, 0)),
             is_nested: analysis.is_nested(),
-            by_folds,
             intervals,
             odds,
         })
@@ -145,7 +145,6 @@ impl Statistics {
         }
         self.counts.into_iter().try_for_each(|(name, count)| out.set_item(name, count))?;
         out.set_item("nested", self.is_nested)?;
-        out.set_item("by_folds", self.by_folds)?;
         out.set_item("accuracy", self.accuracy)?;
         out.set_item("intervals", self.intervals)?;
         out.set_item("odds", self.odds)?;

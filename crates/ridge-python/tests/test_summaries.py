@@ -97,3 +97,11 @@ def test_calibrate():
         model.predict_interval(X)
     lower, upper = model.calibrate(X[100:3000], y[100:3000]).predict_interval(X[3000:])
     assert np.mean((lower < y[3000:]) & (y[3000:] < upper)) == pytest.approx(0.95, abs=0.015)
+
+
+def test_the_training_error_of_wide_data():
+    X, y, w = regression(30, 200, 2)
+    for intercept in True, False:
+        model = RidgeCV([5.0], fit_intercept=intercept).fit(X, y, w)
+        errors = y - linear_model.Ridge(5.0, fit_intercept=intercept).fit(X, y, w).predict(X)
+        assert_close(model.summary().train_rmse ** 2, np.average(errors**2, 0, w), 1e-8)

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use super::groups::{Learned, NESTED_ROWS};
 use super::settings::DEFAULT_FOLDS;
 use super::terms::Expanded;
-use super::{Model, ModelPath, Settings, TermModel};
+use super::{Model, ModelPath, Rule, Settings, TermModel};
 use crate::design::Expansion;
 use crate::error::{Error, Result, non_negative};
 use crate::factor::Spectrum;
@@ -19,7 +19,7 @@ use crate::summary::Summary;
 /// More folds are less pessimistic, and are taken where the smaller side of X is at most this.
 const NESTED_FOLDS: usize = 10;
 const NESTED_SIDE: usize = 600;
-const SAMPLED_ROWS: (usize, usize) = (3000, 30_000);
+const SAMPLED_ROWS: (usize, usize) = (2000, 30_000);
 
 /// A fitted model together with its data's summary, from which statistics are computed on request.
 ///
@@ -217,9 +217,10 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    /// Makes [`Analysis::held_out`] cost a fraction of the fit: penalties are learned again only with
-    /// under 40 rows for each group. If it `may_sample`, leave-one-out of long data visits a tenth of
-    /// the rows, from 3,000 to 30,000, and one of them that is far out is an [`Error::FarOut`].
+    /// Makes [`Analysis::held_out`] cost a fraction of the fit. Penalties are learned again only with
+    /// under 40 rows for each group, and the folds that stand in for leave-one-out stop at about a
+    /// tenth of the rows, from 2,000 to 30,000. If it `may_sample`, so does leave-one-out of long
+    /// data, and a row that is far out is then an [`Error::FarOut`].
     pub fn economize(&mut self, may_sample: bool) {
         let shape = self.problem.shape();
         if let Some(learned) = &mut self.learned {
@@ -227,6 +228,9 @@ impl<'a> Analysis<'a> {
         }
         let is_long = shape.rows > 2 * shape.features && !self.settings.eliminates(shape);
         let wanted = (shape.rows / 10).clamp(SAMPLED_ROWS.0, SAMPLED_ROWS.1);
+        if let (Some(validation), Rule::Auto) = (&mut self.validation, &self.settings.rule) {
+            validation.most = (wanted * validation.splits()).div_ceil(shape.rows);
+        }
         let samples = may_sample && is_long && shape.rows > 2 * wanted;
         self.share = if samples { wanted as f64 / shape.rows as f64 } else { 1.0 };
     }

@@ -25,6 +25,8 @@ pub(crate) struct Validation<'a> {
     /// Those of accumulated cells before they were brought to standard form, if they were.
     given: Vec<Moments>,
     depth: Depth,
+    /// The most splits that [`Validation::losses`] makes.
+    pub most: usize,
 }
 
 impl<'a> Validation<'a> {
@@ -42,7 +44,14 @@ impl<'a> Validation<'a> {
             }
             _ => Vec::new(),
         };
-        Ok(Validation { source: Some(source.clone()), layout, cells, given: Vec::new(), depth })
+        Ok(Validation {
+            source: Some(source.clone()),
+            layout,
+            cells,
+            given: Vec::new(),
+            depth,
+            most: usize::MAX,
+        })
     }
 
     /// Each of `cells` is a fold, or for forward `folds` a block.
@@ -68,7 +77,7 @@ impl<'a> Validation<'a> {
                 cells.iter().map(|cell| standard.moments(context, cell.clone())).collect();
             given = std::mem::replace(&mut cells, converted);
         }
-        Ok(Validation { source: None, layout, cells, given, depth: Depth::Root })
+        Ok(Validation { source: None, layout, cells, given, depth: Depth::Root, most: usize::MAX })
     }
 
     pub fn splits(&self) -> usize {
@@ -104,7 +113,8 @@ impl<'a> Validation<'a> {
         (form, solver): (&Form, &dyn Solver),
         request: Request<'_>,
     ) -> Result<Vec<Losses>> {
-        let (context, shape, splits) = (&whole.summary().context, whole.shape(), self.splits());
+        let (context, shape, splits) =
+            (&whole.summary().context, whole.shape(), self.splits().min(self.most));
         let stage = context.threads.stage("cross-validating", splits);
         let one = |context: &Context, split: usize| {
             let training =

@@ -7,12 +7,28 @@ use crate::fit::{Analysis, Model};
 use crate::linalg::vector::dot;
 use crate::objective::Intercept;
 use crate::score::{Request, Score, r2, score_solutions};
+use crate::select::Criterion;
 use crate::solve::{Problem, Solution};
 
 impl Analysis<'_> {
     /// The training rows' weighted mean squared error, for each target.
     pub fn mse(&self) -> Result<Vec<f64>> {
-        training_mse(&self.problem, self.standard_model())
+        // A pass over wide rows needs far more memory than the spectrum that chose α.
+        let (shape, selection) = (self.problem.shape(), self.model.selection.as_ref());
+        let has_spectrum =
+            selection.is_some_and(|own| own.criterion == Criterion::LeaveOneOut.name());
+        if !has_spectrum
+            || shape.sparse
+            || shape.rows >= shape.features
+            || self.model.groups.is_some()
+        {
+            return training_mse(&self.problem, self.standard_model());
+        }
+        let one = |(target, &alpha): (usize, &f64)| {
+            Ok(self.spectrum("the training error", alpha)?.at(alpha).squared_error(target)
+                / self.model.weight)
+        };
+        self.model.alphas.iter().enumerate().map(one).collect()
     }
 
     /// The training rows' R², for each target.

@@ -255,6 +255,8 @@ class _ChosenPenalty(LinearModel):
         self.alphas_, self.cv_scores_ = grid, scores if per_target else scores[0]
         self.alpha_, self.best_score_ = (alphas, top) if per_target else (alphas.item(), top[0])
         self._store(fit.coef, fit.intercept, like)
+        if fit.statistics is not None:
+            fit.statistics["by_splits"] = bool(held_out)
         self._training = record(settings, fit, source)
         if self.alphas is not None:
             _search.warn_at_edge(grid, alphas)

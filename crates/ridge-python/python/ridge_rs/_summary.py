@@ -38,7 +38,7 @@ class Summary:
     held_out_rmse, held_out_r2 : ndarray or None
         Measured on rows left out in turn. None where only an accumulator was kept.
     held_out_rows : int
-        How many were left out: for GCV and the evidence on long data, a sample.
+        How many were left out: on large data without leave-one-out, perhaps a sample.
     held_out_accuracy : float or None
         The same for a classifier's decisions.
     nested : bool

@@ -74,7 +74,7 @@ def describe(training: Record, source: Data | bytes, coef: Floats) -> dict[str, 
         )
     assert fit.statistics is not None
     # A refit holds out single rows, which would flatter rows that the folds kept together.
-    if kept is not None and kept.get("by_folds"):
+    if kept is not None and kept.get("by_splits"):
         return {**kept, "df": fit.statistics["df"]}
     return fit.statistics
 
