@@ -38,6 +38,8 @@ def test_partial_fit_never_drops_earlier_rows():
     X, y, _ = regression(20, 3)
     with pytest.raises(ValueError, match="first batch too"):
         Ridge().fit(X[:10], y[:10]).partial_fit(X[10:], y[10:])
+    with pytest.raises(ValueError, match="first batch too"):
+        Ridge().fit(X, y).partial_fit(X, y + 100)
     assert_same(Ridge().fit(X, y).partial_fit(X, y), linear_model.Ridge().fit(X, y, 2.0))
 
 

@@ -83,8 +83,9 @@ def test_the_others_keep_no_rows_and_ask_for_them_once(model):
     assert alive() is None
     with pytest.raises(ValueError, match=r"summary\(X, y\)"):
         model.predict_interval(X)
-    with pytest.raises(ValueError, match="not the rows and weights"):
-        model.summary(X, -y)
+    for other in -y, y + 100:
+        with pytest.raises(ValueError, match="not the rows and weights"):
+            model.summary(X, other)
     assert model.summary(X, y).rows == 300
     lower, upper = pickle.loads(pickle.dumps(model)).predict_interval(X, 0.9)
     assert np.mean((lower < y) & (y < upper)) == pytest.approx(0.9, abs=0.03)

@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from . import _labels, _native, _penalty
 from ._inputs import Data, Floats, Matrix, as_array, as_data, as_features, as_list, as_targets
 from ._summary import Summary
-from ._training import Record, Settings, Training, accumulated, describe
+from ._training import Linear, Record, Settings, Training, accumulated, describe
 
 Constraints = dict[str, list[Any]]
 Backend: TypeAlias = Literal["faer", "nalgebra", "ndarray"]
@@ -193,7 +193,7 @@ class LinearModel(BaseEstimator):
         plan = self._engine()
         total = plan.accumulate(data)
         if hasattr(self, "_training"):
-            earlier = accumulated(self._training, data, np.atleast_2d(self.coef_))
+            earlier = accumulated(self._training, data, self._linear())
             total = plan.merge(earlier, total)
         return self._solve(total, data)
 
@@ -205,6 +205,11 @@ class LinearModel(BaseEstimator):
             self.intercept_ = 0.0
         else:
             self.intercept_ = intercept[0] if like.y.ndim == 1 and not like.classes else intercept
+
+    def _linear(self) -> Linear:
+        """The model in float64, whatever shapes ``_store`` gave it."""
+        coef = np.array(self.coef_, np.float64, ndmin=2)
+        return coef, np.zeros(len(coef)) + self.intercept_
 
     def _scores(self, X: Matrix) -> Floats:
         """X·coef + intercept. It reads the attributes, which callers may have replaced."""
@@ -244,7 +249,7 @@ class LinearModel(BaseEstimator):
                 "summary(X, y), or for intervals pass other rows to calibrate(X, y). RidgeCV and "
                 "RidgeClassifierCV need neither, and take a single alpha as alphas=[alpha]."
             )
-        training["statistics"] = found = describe(training, source, np.atleast_2d(self.coef_))
+        training["statistics"] = found = describe(training, source, self._linear())
         return found
 
 

@@ -68,7 +68,7 @@ class Summary:
     @classmethod
     def of(cls, estimator: Any, statistics: dict[str, Any]) -> "Summary":
         """Names the figures that Rust computed for ``estimator``."""
-        coef, held_out = np.array(estimator.coef_, np.float64, ndmin=2), statistics["held_out_mse"]
+        (coef, intercept), held_out = estimator._linear(), statistics["held_out_mse"]
         targets, features = coef.shape
         default = [f"y{t}" for t in range(targets)] if targets > 1 else ["y"]
         names = getattr(estimator, "feature_names_in_", [f"x{j}" for j in range(features)])
@@ -81,7 +81,7 @@ class Summary:
             lambda_=statistics["lambdas"],
             df=statistics["df"],
             coef=coef,
-            intercept=np.zeros(targets) + estimator.intercept_,
+            intercept=intercept,
             effect=coef * statistics["scales"],
             train_rmse=np.sqrt(statistics["mse"]),
             train_r2=statistics["r2"],

@@ -9,6 +9,8 @@ from . import _native
 from ._inputs import Data, Floats
 
 Settings: TypeAlias = dict[str, Any]
+Linear: TypeAlias = tuple[Floats, Floats]
+"""A row of coefficients and an intercept for each target."""
 
 
 class Record(TypedDict):
@@ -41,19 +43,22 @@ def _repeating(settings: Settings, alphas: Floats) -> Settings:
     return {name: value for name, value in settings.items() if name != "splits"}
 
 
-def _is_same(fit: _native.Fit, coef: Floats) -> bool:
-    noise = 1e-6 * np.abs(coef).max()
-    return fit.coef.shape == coef.shape and np.allclose(fit.coef, coef, rtol=1e-6, atol=noise)
+def _gives(fit: _native.Fit, model: Linear) -> bool:
+    noise = 1e-6 * np.abs(model[0]).max()
+    return all(
+        new.shape == old.shape and np.allclose(new, old, rtol=1e-6, atol=noise)
+        for new, old in zip((fit.coef, fit.intercept), model, strict=True)
+    )
 
 
-def accumulated(training: Record, batch: Data, coef: Floats) -> bytes:
-    """The accumulator of the rows before ``batch``, which gave the coefficients ``coef``."""
+def accumulated(training: Record, batch: Data, model: Linear) -> bytes:
+    """The accumulator of the rows before ``batch``, which gave ``model``."""
     if training["accumulator"] is not None:
         return training["accumulator"]
     # The rows of fit are gone, unless the batch is those rows again, as in scikit-learn's checks.
     plan = _native.Plan(**training["settings"])
     with suppress(ValueError):
-        if _is_same(plan.fit(batch), coef):
+        if _gives(plan.fit(batch), model):
             return plan.accumulate(batch)
     raise ValueError(
         "partial_fit cannot add to a model from fit, which keeps nothing of its rows. Use "
@@ -61,13 +66,13 @@ def accumulated(training: Record, batch: Data, coef: Floats) -> bytes:
     )
 
 
-def describe(training: Record, source: Data | bytes, coef: Floats) -> dict[str, Any]:
-    """The statistics, from a refit of ``source`` that must give the coefficients ``coef``."""
+def describe(training: Record, source: Data | bytes, model: Linear) -> dict[str, Any]:
+    """The statistics, from a refit of ``source`` that must give ``model``."""
     kept = training["statistics"]
     if training["settings"].get("criterion") == "kfold":
         raise ValueError("The folds of this fit were not kept. Call summary() with no arguments.")
     fit = _native.Plan(**training["settings"]).fit(source, "all")
-    if not _is_same(fit, coef):
+    if not _gives(fit, model):
         raise ValueError(
             "These are not the rows and weights that the model was fitted to. For others, call "
             "score(X, y) or calibrate(X, y)."

@@ -27,8 +27,7 @@ _CLASSIFIER_OPTIONS = {
 
 def _twin(model: LinearModel) -> Any:
     """scikit-learn's estimator with the same predictions."""
-    coef = np.array(model.coef_, np.float64, ndmin=2)
-    intercept, twin = np.zeros(len(coef)) + model.intercept_, linear_model.LinearRegression()
+    (coef, intercept), twin = model._linear(), linear_model.LinearRegression()
     if isinstance(model, Classifier):
         if model._multilabel:
             raise NotImplementedError("skl2onnx has no linear classifier of several labels.")
