@@ -92,7 +92,7 @@ def in_batches(data: Data, batches: int) -> Case:
 
 def statistic(work: str, data: Data, ask: Callable[[Any, Any], object]) -> Case:
     def fit_and_ask(x: Any, y: Any) -> None:
-        ask(ridge_rs.Ridge(ALPHA).fit(x, y), x)
+        ask(ridge_rs.RidgeCV([ALPHA]).fit(x, y), x)
 
     return Case(work, data, on_arrays(fit_and_ask), [])
 
