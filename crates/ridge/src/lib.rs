@@ -38,6 +38,7 @@
 //! let folds = Criterion::KFold(Folds::shuffled(5, 0));
 //! let tuned = Ridge::select(folds).grid([0.01, 0.1, 1.0]).fit(&x, &y)?;
 //! let path = Ridge::path(Grid::lambda_range(0.0, 100.0, 50)).fit(&x, &y)?;
+//! assert_eq!(path.models().len(), 50);
 //! println!("{fixed}\n{tuned}\n{path}");
 //! # Ok::<(), ridge::Error>(())
 //! ```

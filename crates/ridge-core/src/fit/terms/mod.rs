@@ -105,7 +105,6 @@ impl Predictor for TermModel {
         let threads =
             ridge.map_or_else(Threads::default, |own| own.settings.context.threads.clone());
         self.expansion.check()?;
-        self.expansion.check()?;
         for (part, first) in x.parts(PREDICTED_ROWS).zip((0..).step_by(PREDICTED_ROWS)) {
             let columns = self.expansion.apply(&threads, None, &part)?;
             all.append(
