@@ -90,16 +90,12 @@ pub enum Flaw {
 }
 
 /// The array that an error points into.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Array {
     /// The features.
+    #[error("X")]
     X,
     /// The targets.
+    #[error("y")]
     Y,
-}
-
-impl std::fmt::Display for Array {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(if *self == Array::X { "X" } else { "y" })
-    }
 }

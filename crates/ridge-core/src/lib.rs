@@ -45,13 +45,11 @@ pub use error::{Error, Result};
 pub use fit::*;
 pub use linalg::{Backend, Mat, MatMut, MatRef, Progress, Step, Write, gram_by_blocks};
 pub use objective::{Intercept, PenaltyMatrix};
-pub use score::{HeldOut, Losses, Reservoir, Roc, Score, Scores};
+pub use score::{HeldOut, Losses, Roc, Score, Scores};
 pub use select::{Criterion, Folds, Grid, GroupPenalties, Penalty, Selection, Split};
 pub use solve::Solver;
 pub use stats::*;
 pub use summary::Accumulator;
+// Shared with the front ends, and no part of the interface.
 #[doc(hidden)]
-pub use {
-    linalg::vector::{fences, usual_range},
-    score::r2,
-};
+pub use score::{Reservoir, counted, r2};

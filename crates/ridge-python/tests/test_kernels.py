@@ -60,3 +60,19 @@ def test_gamma_is_found_with_and_without_centres(form):
         model = KernelRidgeCV(n_centers=centers).fit(form(X[:400]), y[:400])
         assert len(model.dual_coef_) == (centers or 400)
         assert np.std(y[400:] - model.predict(form(X[400:]))) < 0.06
+
+
+@pytest.mark.parametrize("typo", [1e6, 1e9, 1e12])
+def test_a_far_out_cell_does_not_blur_the_other_distances(typo):
+    X, y, _ = regression(200, 6)
+    X[7, 2] = X[180, 2] = typo
+    kernel = np.exp(-0.2 * np.sum((X[:, None] - X[:150]) ** 2, axis=2))
+    expected = kernel[150:] @ np.linalg.solve(kernel[:150] + 0.1 * np.eye(150), y[:150])
+    model = KernelRidge(0.1, kernel="rbf", gamma=0.2).fit(X[:150], y[:150])
+    assert_close(model.predict(X[150:]), expected)
+
+
+def test_a_grid_too_low_for_the_kernel_is_blamed():
+    X, y, _ = regression(60, 3)
+    with pytest.raises(ValueError, match="alpha is 0"):
+        KernelRidgeCV([0.0], kernel="linear").fit(X, y)

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 from sklearn.exceptions import ConvergenceWarning
 
-from ridge_rs import Ridge
+from ridge_rs import Ridge, ridge_path
 
 
 def baskets(rows, items, seed=0):
@@ -56,3 +56,17 @@ def test_wide_rows_beside_a_dominant_or_unpenalised_column(scale, factor):
     few = np.linalg.solve(fixed.T @ weighted + np.diag([0, factor / scale**2]), weighted.T @ y)
     assert_close([model.intercept_, model.coef_[0] * scale], few)
     assert_close(model.coef_[1:], X.T @ np.linalg.solve(covariance, y - fixed @ few))
+
+
+@pytest.mark.parametrize("power", [1.1, 1.3])
+def test_raw_word_counts(power):
+    rng, (rows, words) = np.random.default_rng(0), (4200, 30_000)
+    shares = np.arange(1.0, words + 1) ** -power
+    chosen = rng.choice(words, 60 * rows, p=shares / shares.sum())
+    X = sparse.csr_array((np.ones(60 * rows), (np.arange(60 * rows) // 60, chosen)), (rows, words))
+    Y = np.sign(X @ rng.normal(size=(words, 2)))
+    alphas, coefs, _ = ridge_path(X, Y, [0.4, 40])
+    kernel = (X @ X.T).toarray()
+    kernel += kernel.mean() - kernel.mean(axis=0) - kernel.mean(axis=1, keepdims=True)
+    duals = np.linalg.solve(kernel + alphas[0] * np.eye(rows), Y - Y.mean(axis=0))
+    assert_close(coefs[0], (X.T @ (duals - duals.mean(axis=0))).T, 1e-8)

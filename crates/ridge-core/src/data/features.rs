@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Dense, RowSet, Shift, Sparse};
+use crate::error::{Array, Error, Result};
 use crate::linalg::{Mat, MatMut};
 
 /// A borrowed matrix of features.
@@ -103,10 +104,21 @@ impl Features<'_> {
 
     /// A dense copy of the rows in `rows`.
     pub(crate) fn copy_rows(&self, rows: Range<usize>) -> Mat {
-        let (mut out, zeros) = (Mat::zeros(rows.len(), self.cols()), &vec![0.0; self.cols()]);
-        let shift = Shift { origin: zeros, offset: zeros };
+        self.shifted_rows(rows, &vec![0.0; self.cols()])
+    }
+
+    /// The same, less `origin`.
+    pub(crate) fn shifted_rows(&self, rows: Range<usize>, origin: &[f64]) -> Mat {
+        let mut out = Mat::zeros(rows.len(), self.cols());
+        let shift = Shift { origin, offset: &vec![0.0; self.cols()] };
         self.load(RowSet::run(rows), 0..self.cols(), shift, out.view_mut(), false);
         out
+    }
+
+    /// Fails at the first NaN or infinity in row `i`, which is that `row` of the caller's `array`.
+    pub(crate) fn check_row(&self, i: usize, (array, row): (Array, usize)) -> Result<()> {
+        let refuse = |(column, value)| Err(Error::NotFinite { array, row, column, value });
+        self.first_not_finite(i).map_or(Ok(()), refuse)
     }
 
     /// The column and value of the first NaN or infinity in row `i`.

@@ -84,15 +84,15 @@ impl<L: Library, Y: Labels<L> + ?Sized> Labels<L> for &Y {
     }
 }
 
-/// Borrows `vector` as one dense column of `what`.
-pub(crate) fn column<'a, L: Library>(
-    what: &'static str,
-    vector: &'a (impl Input<L> + ?Sized),
-) -> Result<Dense<'a>> {
-    let Features::Dense(values) = vector.features()? else {
-        return Err(Error::Sparse("weights must be dense".into()));
+/// Borrows `weights` as one dense column.
+pub(crate) fn weights_column<L: Library>(weights: &(impl Input<L> + ?Sized)) -> Result<Dense<'_>> {
+    let Features::Dense(values) = weights.features()? else {
+        return Err(Error::Conflict {
+            what: "weights cannot be sparse",
+            remedy: "make them dense",
+        });
     };
-    same_size(what, 1, values.cols()).map(|()| values)
+    same_size("columns of weights", 1, values.cols()).map(|()| values)
 }
 
 impl<T: Real + Default> Mat<T> {

@@ -3,6 +3,7 @@
 mod collected;
 mod dense;
 mod features;
+mod fences;
 mod input;
 mod load;
 mod rows;
@@ -11,7 +12,9 @@ mod sparse;
 pub(crate) use collected::Collected;
 pub use dense::{Dense, Number, Real};
 pub use features::Features;
-pub(crate) use input::column;
+#[doc(hidden)]
+pub use fences::{fences, usual_range};
+pub(crate) use input::weights_column;
 pub use input::{Input, Labels, Library, Many, Native, One, Target};
 pub(crate) use load::{RowSet, Shift};
 pub use rows::{Data, Rows};

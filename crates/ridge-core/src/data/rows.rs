@@ -1,6 +1,6 @@
 //! Sources of training rows.
 
-use super::{Dense, Features, Input, Library, column};
+use super::{Dense, Features, Input, Library, weights_column};
 use crate::error::{Error, Result, same_size};
 
 /// Anything that can replay its rows, in the same order each time: a matrix, or a file.
@@ -43,7 +43,9 @@ impl<'a> Data<'a> {
     ) -> Result<Self> {
         match y.features()? {
             Features::Dense(y) => Self::from_views(x.features()?, y),
-            Features::Sparse(_) => Err(Error::Sparse("targets must be dense".into())),
+            Features::Sparse(_) => {
+                Err(Error::Conflict { what: "targets cannot be sparse", remedy: "make them dense" })
+            }
         }
     }
 
@@ -56,7 +58,7 @@ impl<'a> Data<'a> {
     /// Weighs the rows: weight 2 is the row twice, and weight 0 is the row deleted.
     /// They are borrowed, so they must be contiguous `f64`.
     pub fn weighted<L: Library>(self, weights: &'a (impl Input<L> + ?Sized)) -> Result<Self> {
-        let weights = column("columns of weights", weights)?.as_slice().ok_or(Error::Conflict {
+        let weights = weights_column(weights)?.as_slice().ok_or(Error::Conflict {
             what: "borrowed weights must be contiguous f64",
             remedy: "copy them to a Vec<f64>",
         })?;

@@ -1,4 +1,4 @@
-//! X as an operator: the only code that touches the rows after they have been borrowed.
+//! X as an operator: panels of centred rows, and every product with them.
 
 mod basis;
 mod centre;
@@ -14,7 +14,7 @@ mod single;
 mod source;
 mod wide;
 
-pub(crate) use basis::{Basis, Centres, Held, Part, Ramp, Spline};
+pub(crate) use basis::{Basis, Centres, Clamped, Part, Ramp, Spline};
 pub use basis::{Expansion, Family, Kernel, Term, polynomial_features, powers};
 pub(crate) use centre::{Centre, SparseCentre};
 pub(crate) use converted::Batch;

@@ -134,11 +134,8 @@ impl<'a> Panel<'a> {
     pub fn check_finite(&self) -> Result<()> {
         let y = crate::data::Features::Dense(self.data.y);
         for i in 0..self.len {
-            for (array, matrix) in [(Array::X, &self.data.x), (Array::Y, &y)] {
-                if let Some((column, value)) = matrix.first_not_finite(self.row(i)) {
-                    return Err(Error::NotFinite { array, row: self.source_row(i), column, value });
-                }
-            }
+            self.data.x.check_row(self.row(i), (Array::X, self.source_row(i)))?;
+            y.check_row(self.row(i), (Array::Y, self.source_row(i)))?;
         }
         Ok(())
     }

@@ -17,6 +17,8 @@ pub(crate) type Subset<'a> = Arc<dyn Fn(usize) -> f64 + Send + Sync + 'a>;
 pub(crate) struct Pace {
     pub panel_rows: usize,
     pub flops_per_row: usize,
+    /// The numbers that each thread sums into.
+    pub held: usize,
 }
 
 impl Pace {
@@ -28,7 +30,7 @@ impl Pace {
             (24_000 / columns.max(1)).clamp(192, if columns < 8 { 1024 } else { 512 })
         };
         // Moving a value costs as much as about 30 flops of a product.
-        Pace { panel_rows, flops_per_row: flops_per_row + 30 * columns }
+        Pace { panel_rows, flops_per_row: flops_per_row + 30 * columns, held: 0 }
     }
 }
 
@@ -215,12 +217,6 @@ impl<'a> Source<'a> {
         })
     }
 
-    /// One state for each thread that the pass deserves.
-    pub fn lanes<S>(&self, threads: &Threads, pace: Pace, start: impl Fn() -> S) -> Vec<S> {
-        let count = threads.count(self.rows().saturating_mul(pace.flops_per_row));
-        (0..count).map(|_| start()).collect()
-    }
-
     /// Folds every panel into one of a few states. The split is fixed by the thread count, so
     /// combining the states in order gives the same bits on every run.
     pub fn fold<S: Send>(
@@ -230,10 +226,10 @@ impl<'a> Source<'a> {
         start: impl Fn() -> S,
         step: impl Fn(&mut S, Panel<'_>) -> Result<()> + Sync,
     ) -> Result<Vec<S>> {
-        let (mut lanes, stage) = (
-            self.lanes(threads, pace, start),
-            threads.stage("going through the rows", self.rows()),
-        );
+        let flops = self.rows().saturating_mul(pace.flops_per_row);
+        let mut lanes =
+            Vec::from_iter((0..threads.count_holding(flops, pace.held)).map(|_| start()));
+        let stage = threads.stage("going through the rows", self.rows());
         let step = |state: &mut S, panel: Panel<'_>| {
             step(state, panel).inspect(|()| stage.advance(panel.len))
         };

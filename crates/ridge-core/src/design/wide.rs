@@ -34,19 +34,20 @@ impl<'a> Wide<'a> {
 
     /// √W·(centred Y), a row for each target.
     pub fn targets(&self) -> Mat {
-        let (p, t) = (self.features(), self.panel.data.y.cols());
-        let mut y = Mat::zeros(self.panel.len, t);
-        self.panel.load(self.rows.centre, p..p + t, y.view_mut());
-        (0..y.rows()).for_each(|i| scale(y.row_mut(i), self.roots[i]));
-        y.transposed()
+        self.weighted(self.features()..self.features() + self.panel.data.y.cols()).transposed()
     }
 
     /// B itself.
     pub fn all(&self) -> Mat {
-        let mut all = Mat::zeros(self.panel.len, self.features());
-        self.panel.load(self.rows.centre, 0..self.features(), all.view_mut());
-        (0..all.rows()).for_each(|i| scale(all.row_mut(i), self.roots[i]));
-        all
+        self.weighted(0..self.features())
+    }
+
+    /// Some columns of √W·(centred [X Y]).
+    fn weighted(&self, columns: Range<usize>) -> Mat {
+        let mut out = Mat::zeros(self.panel.len, columns.len());
+        self.panel.load(self.rows.centre, columns, out.view_mut());
+        (0..out.rows()).for_each(|i| scale(out.row_mut(i), self.roots[i]));
+        out
     }
 
     /// [`Wide::targets`] times `right`, a block of targets at a time.
@@ -76,7 +77,7 @@ impl<'a> Wide<'a> {
         let first = scales.iter().position(|&scale| scale != 0.0).unwrap_or(0);
         let width =
             p - first - scales.iter().rev().position(|&scale| scale != 0.0).unwrap_or(p - 1);
-        let lanes = context.threads.count(n * n * width + 30 * n * width).min(width);
+        let lanes = context.threads.count_holding(n * width * (n + 30), n * n).min(width);
         let lane = |lane: usize| {
             let (mut kernel, mut block) = (Mat::zeros(n, n), Buffer::default());
             let mut single = rough.then(|| SingleGram::new(n));
@@ -115,13 +116,13 @@ impl<'a> Wide<'a> {
             row.extend(entries.map(|(j, value)| (j, value * scales[j])));
         });
         let by_column = scaled.transposed();
-        let row = |i: usize| {
-            let mut products = vec![0.0; n];
-            scaled.entries(i).for_each(|(j, value)| by_column.add_row(j, value, &mut products));
-            Ok(products)
+        let fill = |rows: Range<usize>, out: &mut [f64]| {
+            for (i, products) in rows.zip(out.chunks_mut(n)) {
+                scaled.entries(i).for_each(|(j, value)| by_column.add_row(j, value, products));
+            }
         };
-        let flops = 8 * scaled.non_zeros() * n / 16;
-        let mut kernel = Mat::from_rows(n, self.rows.context.threads.map(0..n, flops, row)?);
+        let threads = &self.rows.context.threads;
+        let mut kernel = threads.make_rows((n, n), scaled.non_zeros() / 200 + 1, fill)?;
         let mut shares = times(&self.roots, &self.roots);
         scale(&mut shares, dot(&self.roots, &self.roots).recip());
         let means: Vec<f64> = kernel.iter_rows().map(|row| dot(row, &shares)).collect();

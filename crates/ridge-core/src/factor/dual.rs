@@ -9,7 +9,7 @@ use crate::error::{Result, within_limit};
 use crate::linalg::Mat;
 use crate::linalg::triangular::Factor;
 use crate::linalg::vector::{add_scaled, dot, norm, over, times};
-use crate::objective::{InterceptUpdate, Level, Objective};
+use crate::objective::{InterceptPart, InterceptUpdate, Objective};
 use crate::summary::MAX_SIDE;
 
 /// K over the columns that are penalised, from an `f32` product if `rough`.
@@ -49,10 +49,8 @@ impl<'a> Dual<'a> {
         let (summary, projection) =
             (&objective.summary, Projection::new(objective, wide, &mut kernel)?);
         let trace = projection.deflate(&mut kernel, &wide.roots, 1.0);
-        let Some(factor) = Factor::cholesky(&summary.context, &kernel, &vec![alpha; kernel.rows()])
-        else {
-            return Ok(None);
-        };
+        (0..kernel.rows()).for_each(|i| kernel[(i, i)] += alpha);
+        let Some(factor) = Factor::in_place(&summary.context, kernel) else { return Ok(None) };
         let magnified = (projection.removed / (trace + alpha)).max(1.0) * factor.condition;
         let error =
             magnified * if rough { ROUGH_EPSILON } else { f64::EPSILON } + 10.0 * projection.error;
@@ -101,7 +99,7 @@ impl<'a> Dual<'a> {
         &self,
         residuals: Mat,
         means: &[f64],
-        levels: &mut [Level],
+        levels: &mut [InterceptPart],
         duals: &mut Mat,
     ) -> Result<Mat> {
         let (changes, mut betas) = self.solve(residuals)?;
@@ -117,7 +115,7 @@ impl<'a> Dual<'a> {
 
     /// The relative rounding of β = A⁻¹(Xᵀa + x̄ν/α). It falls partly where X cannot see it, beyond
     /// the reach of refinement, and counts when a is huge, as for repeated rows at a tiny α.
-    pub fn rounding(&self, dual: &[f64], beta: &[f64], level: Level) -> f64 {
+    pub fn rounding(&self, dual: &[f64], beta: &[f64], level: InterceptPart) -> f64 {
         let means = self.objective.summary.feature_means();
         let mean_term = match level.multiplier {
             0.0 => 0.0,

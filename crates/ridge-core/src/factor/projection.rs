@@ -65,21 +65,13 @@ impl Projection {
     /// Replaces each row y by Py, and returns Qᵀy.
     pub fn split(&self, context: &Context, rows: &mut Mat) -> Mat {
         let along = context.product(rows.view(), self.images.view().t());
-        add_scaled(
-            rows.as_mut_slice(),
-            -1.0,
-            context.product(along.view(), self.images.view()).as_slice(),
-        );
+        context.subtract_product(rows, along.view(), self.images.view());
         along
     }
 
     /// The coefficients on `columns` that go with each row Qᵀy of `along`, and each row a of `duals`.
     pub fn coefficients(&self, context: &Context, mut along: Mat, duals: &Mat) -> Mat {
-        add_scaled(
-            along.as_mut_slice(),
-            -1.0,
-            context.product(duals.view(), self.coupling.view().t()).as_slice(),
-        );
+        context.subtract_product(&mut along, duals.view(), self.coupling.view().t());
         context.product(along.view(), self.directions.view())
     }
 }

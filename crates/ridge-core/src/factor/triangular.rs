@@ -6,7 +6,7 @@ use crate::error::{Result, within_limit};
 use crate::linalg::triangular::Factor;
 use crate::linalg::vector::{add_scaled, dot, times};
 use crate::linalg::{Context, Mat};
-use crate::objective::{InterceptUpdate, Level, Objective};
+use crate::objective::{InterceptPart, InterceptUpdate, Objective};
 use crate::summary::MAX_SIDE;
 
 pub(crate) struct Triangular<'a> {
@@ -49,7 +49,7 @@ impl<'a> Triangular<'a> {
     }
 
     /// With the indicators of sparse rows eliminated first. `None` if M is singular.
-    pub fn by_levels(
+    pub fn by_elimination(
         objective: &'a Objective<'a>,
         context: &Context,
         alpha: f64,
@@ -114,7 +114,7 @@ impl<'a> Triangular<'a> {
         self.factor.log_determinant() + levels + update
     }
 
-    /// The diagonal of the hat matrix, if this came [`Triangular::by_levels`]. Where the intercept is
+    /// The diagonal of the hat matrix, if this came [`Triangular::by_elimination`]. Where the intercept is
     /// not free, each row loses w·u²·gain, with u = 1/n − (x − x̄)·M⁻¹x̄.
     pub fn leverages(&self) -> Result<Option<Leverages>> {
         let Some(elimination) = &self.elimination else { return Ok(None) };
@@ -137,12 +137,12 @@ impl<'a> Triangular<'a> {
 
     /// The change in β that removes `residuals` from the normal equations and `means` from the
     /// mean residuals. It updates the `levels` to match.
-    pub fn correct(&self, residuals: Mat, means: &[f64], levels: &mut [Level]) -> Mat {
+    pub fn correct(&self, residuals: Mat, means: &[f64], levels: &mut [InterceptPart]) -> Mat {
         self.level(self.inverse_times(residuals), means, levels)
     }
 
     /// The same, from `changes` that are M⁻¹ times the residuals.
-    pub fn level(&self, mut changes: Mat, means: &[f64], levels: &mut [Level]) -> Mat {
+    pub fn level(&self, mut changes: Mat, means: &[f64], levels: &mut [InterceptPart]) -> Mat {
         for (k, level) in levels.iter_mut().enumerate() {
             let misfit = means[k] - self.objective.summary.mean_fit(changes.row(k));
             add_scaled(changes.row_mut(k), self.update.apply(misfit, level), &self.mean_response);

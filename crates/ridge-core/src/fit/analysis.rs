@@ -1,7 +1,5 @@
 //! A fit that still has its factorisation.
 
-use std::sync::Mutex;
-
 use super::groups::{Learned, NESTED_ROWS};
 use super::settings::DEFAULT_FOLDS;
 use super::terms::Expanded;
@@ -11,15 +9,11 @@ use crate::error::{Error, Result, non_negative};
 use crate::factor::Spectrum;
 use crate::linalg::vector::smallest;
 use crate::plan::Purpose;
+use crate::plan::limits::{NESTED_FOLDS, NESTED_SIDE, SAMPLED_ROWS};
 use crate::score::{HeldOut, Losses, Request, Reservoir, Score, Watch};
 use crate::select::{self, Folds, Grid, Validation};
 use crate::solve::{Problem, Solver};
 use crate::summary::Summary;
-
-/// More folds are less pessimistic, and are taken where the smaller side of X is at most this.
-const NESTED_FOLDS: usize = 10;
-const NESTED_SIDE: usize = 600;
-const SAMPLED_ROWS: (usize, usize) = (2000, 30_000);
 
 /// A fitted model together with its data's summary, from which statistics are computed on request.
 ///
@@ -221,6 +215,7 @@ impl<'a> Analysis<'a> {
     /// under 40 rows for each group, and the folds that stand in for leave-one-out stop at about a
     /// tenth of the rows, from 2,000 to 30,000. If it `may_sample`, so does leave-one-out of long
     /// data, and a row that is far out is then an [`Error::FarOut`].
+    #[doc(hidden)]
     pub fn economize(&mut self, may_sample: bool) {
         let shape = self.problem.shape();
         if let Some(learned) = &mut self.learned {
@@ -269,16 +264,7 @@ impl<'a> Analysis<'a> {
 
     /// The errors of [`Analysis::held_out`], summed up.
     pub fn held_out_losses(&self) -> Result<Losses> {
-        let losses = Mutex::new(Ok(Losses::new(self.target_means())));
-        self.held_out(|some| {
-            let mut losses = losses.lock().expect("no thread panics while it holds the lock");
-            if let Ok(Err(error)) =
-                losses.as_mut().map(|all| all.add(&some.observed, &some.predicted, &some.weights))
-            {
-                *losses = Err(error);
-            }
-        })?;
-        losses.into_inner().expect("no thread panicked while it held the lock")
+        Losses::new(self.target_means()).filled(|add| self.held_out(add))
     }
 
     pub(crate) fn summary(&self) -> &Summary<'a> {
@@ -288,7 +274,7 @@ impl<'a> Analysis<'a> {
     /// The model's values of α without repeats, and each target's place among them.
     fn distinct_alphas(&self) -> (Vec<f64>, Vec<usize>) {
         let mut alphas = self.model.alphas.clone();
-        alphas.sort_by(f64::total_cmp);
+        alphas.sort_unstable_by(f64::total_cmp);
         alphas.dedup();
         let places = self
             .model

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::{Analysis, Count, Model, ModelPath, Rule, Settings};
-use crate::data::{Data, Input, Library, Rows, Target, column};
+use crate::data::{Data, Input, Library, Rows, Target, weights_column};
 use crate::design::Source;
 use crate::error::Result;
 use crate::linalg::{Backend, Context, Mat};
@@ -246,7 +246,8 @@ impl<B> Ridge<B> {
         self
     }
 
-    /// The seed of the five folds that stand in for leave-one-out where there is no spectrum.
+    /// The seed of all that is drawn: a kernel's centres, the terms' sample, and the five folds that
+    /// stand in for leave-one-out where there is no spectrum.
     pub fn seed(mut self, seed: u64) -> Self {
         self.settings.seed = seed;
         self
@@ -312,7 +313,7 @@ impl<B, Output: Fitted> Ridge<B, Output> {
         y: &(impl Target<M, Count = C> + ?Sized),
         weights: &(impl Input<W> + ?Sized),
     ) -> Result<Output::For<C>> {
-        let given = column("columns of weights", weights)?;
+        let given = weights_column(weights)?;
         let copy = || Cow::from_iter((0..given.rows()).map(|i| given.get(i, 0)));
         let weights = given.as_slice().map_or_else(copy, Cow::Borrowed);
         self.fit_rows(&Data::new(x, y)?.weighted(&*weights)?).map(Output::typed)

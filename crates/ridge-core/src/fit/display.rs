@@ -4,7 +4,7 @@ use std::fmt::{Display, Formatter, Result};
 
 use super::{Classifier, KernelModel, Model, ModelPath, OneTarget, Predictor, TermModel};
 use crate::linalg::vector::norm;
-use crate::score::short;
+use crate::score::{counted, short};
 
 /// The most coefficients, targets or penalties that are listed.
 const SHOWN: usize = 12;
@@ -13,10 +13,6 @@ fn listed(items: impl ExactSizeIterator<Item = String>, separator: &str) -> Stri
     let more = items.len().checked_sub(SHOWN).filter(|&more| more > 0);
     let more = more.map(|more| format!("and {more} more"));
     Vec::from_iter(items.take(SHOWN).chain(more)).join(separator)
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// A block for each target, under the heading that `name` gives it.

@@ -100,7 +100,7 @@ impl Settings {
                 .map(|power| peaks[0] * 10f64.powf(power))
                 .to_vec();
             alphas.extend(peaks);
-            alphas.sort_by(f64::total_cmp);
+            alphas.sort_unstable_by(f64::total_cmp);
             alphas.dedup();
             choice.grid = Grid::alphas(alphas);
         }

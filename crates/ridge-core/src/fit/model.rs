@@ -86,11 +86,6 @@ impl Model {
         self.alphas.iter().map(|alpha| alpha / self.weight).collect()
     }
 
-    /// β as a matrix of library `L`, with a row for each target.
-    pub fn coefficients_in<L: Library>(&self) -> L::Matrix {
-        L::matrix(self.coefficients.clone())
-    }
-
     /// b + x·β, in the library of `x`: a row for each of its rows, and a column for each target.
     ///
     /// With many targets [`Ridge::predict`](crate::Ridge::predict) is faster, as it has a backend.

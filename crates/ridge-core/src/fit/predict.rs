@@ -113,10 +113,7 @@ pub(super) fn predict(
             return Ok(());
         }
         let row = rows.start + out.iter().position(|fit| !fit.is_finite()).unwrap_or(0) / t;
-        Err(match x.first_not_finite(row) {
-            Some((column, value)) => Error::NotFinite { array: Array::X, row, column, value },
-            None => Error::Numerical { step: "the prediction" },
-        })
+        x.check_row(row, (Array::X, row)).and(Err(Error::Numerical { step: "the prediction" }))
     })?;
     Ok(out)
 }

@@ -63,7 +63,7 @@ impl Settings {
         self.solver.is_plain_ridge() && shape.eliminates()
     }
 
-    fn has_evidence_by_levels(&self, shape: Shape) -> bool {
+    fn has_evidence_by_elimination(&self, shape: Shape) -> bool {
         self.eliminates(shape) && self.form.intercept != Intercept::Penalized
     }
 
@@ -106,7 +106,9 @@ impl Settings {
             Criterion::LeaveOneOut if self.eliminates(shape) => Ok(()),
             Criterion::LeaveOneOut => self.require_spectrum(shape, "leave-one-out"),
             Criterion::Gcv => self.require_spectrum(shape, "GCV"),
-            Criterion::Evidence if self.groups.is_some() || self.has_evidence_by_levels(shape) => {
+            Criterion::Evidence
+                if self.groups.is_some() || self.has_evidence_by_elimination(shape) =>
+            {
                 Ok(())
             }
             Criterion::Evidence => self.require_spectrum(shape, "the evidence"),
@@ -247,7 +249,8 @@ impl Settings {
         if let Some(groups) = &self.groups {
             return self.finish_groups(problem, groups, criterion, validation);
         }
-        if matches!(criterion, Criterion::Evidence) && self.has_evidence_by_levels(problem.shape())
+        if matches!(criterion, Criterion::Evidence)
+            && self.has_evidence_by_elimination(problem.shape())
         {
             return self.finish_as_one_group(problem);
         }

@@ -1,19 +1,21 @@
 //! What a computation runs on: a backend, a share of the threads, and a way to be stopped.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
 use super::progress::{Progress, Stage};
-use super::vector::{dot, probe, simd};
+use super::vector::{add_scaled, dot, probe, simd};
 use super::{Backend, Mat, MatRef, PROBE_TOLERANCE, Write};
 use crate::error::{Error, Result};
 
 /// Below this many flops, waking another thread costs more than it saves.
 const PARALLEL_FLOPS: usize = 3_000_000;
 const PANEL_CELLS: usize = 1 << 15;
+/// The most numbers that the threads hold between them, unless one needs more: 8 GB.
+const HELD_CELLS: usize = 1 << 30;
 
 #[derive(Clone, Default)]
 pub(crate) struct Threads {
@@ -30,6 +32,11 @@ impl Threads {
             return 1;
         }
         rayon::current_num_threads().min(self.limit.unwrap_or(usize::MAX))
+    }
+
+    /// The same where each thread holds so many `cells` of its own.
+    pub fn count_holding(&self, flops: usize, cells: usize) -> usize {
+        self.count(flops).min((HELD_CELLS / cells.max(1)).max(1))
     }
 
     /// Begins a stage of `total` parts, or of 0 if it has none.
@@ -78,17 +85,32 @@ impl Threads {
         flops: usize,
         work: impl Fn(I) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let items: Vec<I> = items.into_iter().collect();
-        let checked = |item| self.check().and_then(|()| work(item));
-        let threads = if items.len() > 1 { self.count(flops) } else { 1 };
+        let slots = Vec::from_iter(items.into_iter().map(|item| Mutex::new((Some(item), None))));
+        self.each(slots.len(), flops, &|k| {
+            let (item, result) = &mut *slots[k].lock().expect("only this task takes the lock");
+            *result = item.take().map(&work).transpose()?;
+            Ok(())
+        })?;
+        Ok(slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect())
+    }
+
+    /// Runs `task` on each number below `count`. It is not generic, so rayon is compiled once.
+    fn each(
+        &self,
+        count: usize,
+        flops: usize,
+        task: &(dyn Fn(usize) -> Result<()> + Sync),
+    ) -> Result<()> {
+        let checked = |k| self.check().and_then(|()| task(k));
+        let threads = if count > 1 { self.count(flops) } else { 1 };
         if threads == 1 {
-            return items.into_iter().map(checked).collect();
+            return (0..count).try_for_each(checked);
         }
         let limited = threads < rayon::current_num_threads();
-        let run = if limited { items.len() / threads } else { 1 };
+        let run = if limited { count / threads } else { 1 };
         // Collected first, so that the error is the earliest one and not the quickest.
-        let results: Vec<_> = items.into_par_iter().with_min_len(run).map(checked).collect();
-        results.into_iter().collect()
+        let outcomes: Vec<_> = (0..count).into_par_iter().with_min_len(run).map(checked).collect();
+        outcomes.into_iter().collect()
     }
 }
 
@@ -121,6 +143,11 @@ impl Context {
         let mut out = Mat::zeros(a.rows, b.cols);
         self.product_into(&mut out, a, b);
         out
+    }
+
+    /// out −= a·b.
+    pub fn subtract_product(&self, out: &mut Mat, a: MatRef<'_>, b: MatRef<'_>) {
+        add_scaled(out.as_mut_slice(), -1.0, self.product(a, b).as_slice());
     }
 
     /// aᵀa, with both triangles.

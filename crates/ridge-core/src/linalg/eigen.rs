@@ -42,12 +42,12 @@ impl Eigen {
         }
         let mut eigen =
             Eigen { values, vectors, noise: (gap / top).max(2.0 * f64::EPSILON), resolved: 0 };
-        eigen.blur(1.0);
+        eigen.scale_noise(1.0);
         Ok(eigen)
     }
 
     /// For a matrix that was left by taking away one that is `factor` times as large.
-    pub fn blur(&mut self, factor: f64) {
+    pub fn scale_noise(&mut self, factor: f64) {
         let top = largest(self.values.iter().map(|value| value.abs()));
         self.noise *= factor;
         self.resolved = self.values.partition_point(|&value| value > RESOLVED * self.noise * top);

@@ -1,4 +1,4 @@
-//! The two iterations: refinement, and preconditioned conjugate gradients.
+//! Refinement, and preconditioned conjugate gradients on one right-hand side.
 
 use super::vector::{add_scaled, dot, simd};
 use crate::error::Result;

@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut, Range};
 
 use serde::{Deserialize, Serialize};
 
-use super::vector::{add_scaled, distance, dot, probe, simd};
+use super::vector::{add_scaled, add_squares, distance, dot, order_by, probe, simd};
 use super::{PROBE_TOLERANCE, memory};
 use crate::error::{Error, Result, same_size};
 
@@ -231,8 +231,7 @@ impl Mat {
 
     /// The rows in the order of falling `keys`, and those keys.
     pub(crate) fn sorted_by_falling(&self, keys: &[f64]) -> (Mat, Vec<f64>) {
-        let mut order: Vec<usize> = (0..keys.len()).collect();
-        order.sort_by(|&a, &b| keys[b].total_cmp(&keys[a]));
+        let order = order_by(keys.len(), &|a, b| keys[b].total_cmp(&keys[a]));
         (self.pick_rows(&order), order.iter().map(|&k| keys[k]).collect())
     }
 
@@ -258,9 +257,7 @@ impl Mat {
 
     pub(crate) fn column_squares(&self) -> Vec<f64> {
         let mut sums = vec![0.0; self.cols];
-        for row in self.iter_rows() {
-            sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value * value);
-        }
+        self.iter_rows().for_each(|row| add_squares(&mut sums, row));
         sums
     }
 

@@ -140,6 +140,6 @@ pub(crate) fn complement(context: &Context, basis: &Mat) -> Result<Mat> {
 /// `rows` less their parts along the orthonormal rows of `basis`.
 pub(crate) fn without(context: &Context, mut rows: Mat, basis: &Mat) -> Mat {
     let along = context.product(rows.view(), basis.view().t());
-    add_scaled(rows.as_mut_slice(), -1.0, context.product(along.view(), basis.view()).as_slice());
+    context.subtract_product(&mut rows, along.view(), basis.view());
     rows
 }

@@ -129,7 +129,7 @@ impl Factor {
     }
 
     /// Replaces each row b by L⁻ᵀb.
-    pub fn unwhiten(&self, context: &Context, rows: &mut Mat) {
+    pub fn whiten_transposed(&self, context: &Context, rows: &mut Mat) {
         self.solve_half(context, false, rows);
         rows.scale_columns(&self.scales);
     }
@@ -141,9 +141,8 @@ impl Factor {
 
     /// Replaces each row b by M⁻¹b.
     pub fn solve(&self, context: &Context, rows: &mut Mat) {
-        rows.scale_columns(&self.scales);
-        self.solve_unit(context, rows);
-        rows.scale_columns(&self.scales);
+        self.whiten(context, rows);
+        self.whiten_transposed(context, rows);
     }
 
     /// M⁻¹ = Σ tₖtₖᵀ, where tₖ is column k of R⁻¹.

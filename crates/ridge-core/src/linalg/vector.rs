@@ -1,5 +1,7 @@
 //! Loops over slices. They inline, so inside [`simd`] they use the CPU's widest vectors.
 
+use std::cmp::Ordering;
+
 /// Runs `work` compiled for this CPU's vector instructions. Mark the closure `#[inline(always)]`.
 #[inline(always)]
 pub(crate) fn simd<T>(work: impl FnOnce() -> T) -> T {
@@ -50,6 +52,12 @@ pub(crate) fn add_scaled(out: &mut [f64], factor: f64, a: &[f64]) {
     }
 }
 
+/// out += a², cell by cell.
+#[inline(always)]
+pub(crate) fn add_squares(out: &mut [f64], a: &[f64]) {
+    out.iter_mut().zip(a).for_each(|(out, a)| *out += a * a);
+}
+
 #[inline(always)]
 pub(crate) fn scale(out: &mut [f64], factor: f64) {
     for out in out {
@@ -73,6 +81,13 @@ pub(crate) fn reciprocals(values: &[f64]) -> Vec<f64> {
 
 pub(crate) fn pick(values: &[f64], at: &[usize]) -> Vec<f64> {
     at.iter().map(|&j| values[j]).collect()
+}
+
+/// The numbers below `count`, in a stable order. It is not generic, so the sort is compiled once.
+pub(crate) fn order_by(count: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
+    let mut order = Vec::from_iter(0..count);
+    order.sort_by(|&a, &b| compare(a, b));
+    order
 }
 
 /// The inverse of [`pick`], with zeros elsewhere.
@@ -107,7 +122,7 @@ pub(crate) fn probe(length: usize) -> Vec<f64> {
     vector
 }
 
-/// exp(−x) for x ≥ 0, to about an ulp. Unlike the library's, it has no branch, so it vectorises.
+/// exp(−x) for x from 0 to 300, to about an ulp, and level past that. It has no branch, so it vectorises.
 #[inline(always)]
 pub(crate) fn decay(x: f64) -> f64 {
     // Adding this rounds to a whole number k, and leaves that in the low bits.
@@ -121,24 +136,4 @@ pub(crate) fn decay(x: f64) -> f64 {
         (sum, factor) = (sum * rest + factor, factor * f64::from(power));
     }
     sum * f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52)
-}
-
-/// The limits past which one of `sorted` values is far out: half its range beyond the bulk, which is
-/// all but a two-hundredth at each end. A few typos do not widen them.
-///
-/// # Panics
-/// If there are no values.
-pub fn fences(sorted: &[f64]) -> [f64; 2] {
-    let count = sorted.len();
-    let trimmed = (count / 200).max((count / 20).min(2));
-    let (low, high) = (sorted[trimmed], sorted[count - 1 - trimmed]);
-    let reach = if high > low { (high - low) / 2.0 } else { f64::INFINITY };
-    [low - reach, high + reach]
-}
-
-/// The least and the greatest of `sorted` values that are within their `fences`.
-pub fn usual_range(sorted: &[f64]) -> [f64; 2] {
-    let [low, high] = fences(sorted);
-    [sorted.partition_point(|&x| x < low), sorted.partition_point(|&x| x <= high) - 1]
-        .map(|at| sorted[at])
 }

@@ -18,7 +18,7 @@ const LARGE_MEANS: f64 = 1e6;
 
 /// What is added to every fit, and the multiplier ν.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Level {
+pub(crate) struct InterceptPart {
     pub value: f64,
     pub multiplier: f64,
 }
@@ -44,7 +44,7 @@ impl InterceptUpdate {
 
     /// Brings `level` into line with a β whose ȳ − x̄·β is `misfit`. Returns the change in ν: β
     /// must then move by that times M⁻¹x̄.
-    pub fn apply(&self, misfit: f64, level: &mut Level) -> f64 {
+    pub fn apply(&self, misfit: f64, level: &mut InterceptPart) -> f64 {
         if self.gain == 0.0 {
             level.value = misfit;
             return 0.0;
@@ -76,7 +76,7 @@ impl Objective<'_> {
 
     /// Large means turn a tiny error in β into a large one in every prediction. The level says what
     /// x̄·β must be, so β takes the shortest step, on standardised columns, to agree.
-    pub fn reconcile(&self, target: usize, beta: &mut [f64], level: Level) {
+    pub fn reconcile(&self, target: usize, beta: &mut [f64], level: InterceptPart) {
         let (summary, weight) = (&self.summary, self.summary.moments.weight);
         if self.intercept == Intercept::Free {
             return;

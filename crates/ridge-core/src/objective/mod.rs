@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use form::Form;
-pub(crate) use intercept::{InterceptUpdate, Level};
+pub(crate) use intercept::{InterceptPart, InterceptUpdate};
 pub use matrix::PenaltyMatrix;
 pub(crate) use standard::Standard;
 
@@ -108,7 +108,7 @@ impl Objective<'_> {
     pub fn residuals(
         &self,
         cases: &[Case],
-        (betas, levels): (&Mat, &[Level]),
+        (betas, levels): (&Mat, &[InterceptPart]),
         precision: Precision,
     ) -> Result<(Mat, Vec<f64>)> {
         let (summary, p) = (&*self.summary, betas.cols());

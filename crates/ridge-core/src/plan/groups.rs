@@ -1,6 +1,6 @@
 //! How the evidence for the penalties of groups is found.
 
-use super::limits::{DIRECT_SIDE, EACH_TARGET_FLOPS, EVIDENCE_SPARSE_SIDE, KERNEL_CELLS};
+use super::limits::*;
 use super::{Job, applying};
 use crate::summary::Shape;
 
@@ -36,14 +36,14 @@ impl Shape {
 
     /// Whether targets with their own penalties take a thread each. Each holds a few factors.
     pub(crate) fn learns_side_by_side(&self) -> bool {
-        !self.streamed && self.side() <= 2000
+        !self.streamed && self.side() <= SIDE_BY_SIDE
     }
 }
 
 impl Job {
     /// Whether the search for the greatest evidence begins from several places.
     pub fn tries_more_starts(&self) -> bool {
-        self.shape.side() <= 200 && self.shape.rows <= 10 * self.shape.features
+        self.shape.side() <= MORE_STARTS.0 && self.shape.rows <= MORE_STARTS.1 * self.shape.features
     }
 
     /// The gain in −2 ln L that is not worth a further step.

@@ -29,6 +29,15 @@ pub const KERNEL_CELLS: usize = 1 << 30;
 pub const COMPRESSION: usize = 2;
 /// Past this work, some 10 s on two cores, targets share sets of penalties.
 pub const EACH_TARGET_FLOPS: f64 = 5e11;
+/// Up to this smaller side, targets with their own penalties take a thread each.
+pub const SIDE_BY_SIDE: usize = 2000;
+/// Up to this smaller side, and so many rows for each feature, the evidence has several starts.
+pub const MORE_STARTS: (usize, usize) = (200, 10);
+/// More folds are less pessimistic, and nesting takes this many up to that smaller side.
+pub const NESTED_FOLDS: usize = 10;
+pub const NESTED_SIDE: usize = 600;
+/// The least and the most rows of a held-out pass that must cost a fraction of the fit.
+pub const SAMPLED_ROWS: (usize, usize) = (2000, 30_000);
 /// The most rows of an exact kernel fit that chooses α, and the centres that stand in past that.
 pub const KERNEL_SELECTION_ROWS: usize = 4000;
 pub const KERNEL_CENTRES: usize = 2000;
@@ -46,6 +55,8 @@ pub const WASTEFUL_GRAM: usize = 4;
 pub const ALIKE: f64 = 10.0;
 /// A column is dominant when its grade is this many times a typical eigenvalue.
 pub const DOMINANT: f64 = 1e4;
+/// Up to this many times, as the counts of the commonest words are, it costs an iteration few steps.
+pub const KERNEL_DOMINANCE: f64 = 1e6;
 
 /// Up to this many products, a precise pass takes about 0.1 ms.
 pub const POLISHED_PRODUCTS: usize = 100_000;

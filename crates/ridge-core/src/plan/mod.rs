@@ -1,6 +1,6 @@
 //! The planner: a description of the work in, an ordered list of routes out.
 //!
-//! It is pure, and every threshold of cost is in [`limits`]. Other code runs the routes, and moves
+//! It is pure, and its thresholds are in [`limits`]. Other code runs the routes, and moves
 //! on to the next when one fails.
 
 mod cost;
@@ -231,8 +231,15 @@ impl Job {
 
     /// Tall rows are scaled by their diagonal, but nothing evens out the columns of a wide kernel.
     fn solves_together(&self, cases: usize) -> bool {
-        let is_even = self.grading.all_penalised && self.grading.border.is_empty();
-        self.shape.sparse && if self.shape.wide { is_even } else { cases > 1 }
+        self.shape.sparse && if self.shape.wide { self.has_even_kernel() } else { cases > 1 }
+    }
+
+    /// Whether the data is wide, or its folds are, with no columns that dwarf the rest.
+    pub fn has_even_kernel(&self) -> bool {
+        let Job { shape, grading, .. } = self;
+        (shape.wide || 4 * shape.rows <= 5 * shape.features)
+            && grading.all_penalised
+            && grading.dominance <= KERNEL_DOMINANCE
     }
 
     /// Whether the first route for these cases works without a factorisation of the whole.

@@ -45,7 +45,7 @@ fn names(routes: &[Route]) -> String {
 fn the_routes_follow_from_shape_grades_and_request() {
     const FREE: f64 = f64::INFINITY;
     type Row = ((usize, usize), bool, &'static [f64], usize, &'static str);
-    let table: [Row; 19] = [
+    let table: [Row; 20] = [
         ((442, 10), false, &[], 1, "cholesky Gram Svd cg"),
         ((442, 10), false, &[], 100, "Gram Svd cholesky cg"),
         ((442, 10), false, &[1e3], 100, "Gram BalancedGram Svd cholesky cg"),
@@ -59,6 +59,7 @@ fn the_routes_follow_from_shape_grades_and_request() {
         ((1000, 20_000), false, &[FREE], 1, "rough-dual dual Kernel BorderedKernel Svd cg"),
         ((100_000, 4000), true, &[], 1, "brief-cg cholesky Gram Svd cg"),
         ((4000, 100_000), true, &[], 100, "together Kernel dual cg"),
+        ((8000, 50_000), true, &[1e6], 100, "together cg BorderedKernel dual"),
         ((4000, 100_000), true, &[1e14], 100, "brief-cg BorderedKernel dual cg"),
         ((11_000, 100_000), true, &[], 1, "together cg dual Kernel"),
         ((100, 100_000), true, &[], 1, "dual Kernel Svd cg"),

@@ -13,5 +13,5 @@ pub(crate) use held_out::{
 pub use losses::{Losses, Score, r2};
 pub use reservoir::Reservoir;
 pub use roc::Roc;
-pub use scores::Scores;
 pub(crate) use scores::short;
+pub use scores::{Scores, counted};

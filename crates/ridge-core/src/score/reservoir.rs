@@ -2,10 +2,10 @@
 
 use std::sync::Mutex;
 
-use super::HeldOut;
+use super::{HeldOut, Losses};
 use crate::error::Result;
 use crate::linalg::Mat;
-use crate::linalg::vector::pick;
+use crate::linalg::vector::{order_by, pick};
 
 /// Keeps all the rows up to a limit, and past it a fixed random share of them.
 #[derive(Clone, Debug)]
@@ -82,11 +82,30 @@ impl Reservoir {
             return Some(kept);
         }
         // Splits that overlap predict a row several times.
-        let (mut order, first) = (Vec::from_iter(0..kept.rows.len()), |i| kept.predicted[(i, 0)]);
-        order.sort_by(|&a, &b| {
+        let first = |i| kept.predicted[(i, 0)];
+        let order = order_by(kept.rows.len(), &|a, b| {
             kept.rows[a].cmp(&kept.rows[b]).then_with(|| first(a).total_cmp(&first(b)))
         });
         Some(kept.pick(&order))
+    }
+}
+
+impl Losses {
+    /// As [`Reservoir::filled`].
+    #[doc(hidden)]
+    pub fn filled(
+        self,
+        pass: impl FnOnce(&(dyn Fn(&HeldOut) + Sync)) -> Result<()>,
+    ) -> Result<Self> {
+        let all = Mutex::new(Ok(self));
+        pass(&|some| {
+            let mut all = all.lock().expect("no thread panics while it holds the lock");
+            let add = |all: &mut Losses| all.add(&some.observed, &some.predicted, &some.weights);
+            if let Ok(Err(error)) = all.as_mut().map(add) {
+                *all = Err(error);
+            }
+        })?;
+        all.into_inner().expect("no thread panicked while it held the lock")
     }
 }
 

@@ -47,3 +47,8 @@ pub(crate) fn short(value: f64) -> String {
     let is_plain = rounded == 0.0 || (1e-4..1e9).contains(&rounded.abs());
     if is_plain { rounded.to_string() } else { format!("{rounded:e}") }
 }
+
+/// "1 row", "2 rows".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

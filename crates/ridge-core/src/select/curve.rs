@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::error::{Error, Result};
 use crate::linalg::Mat;
-use crate::linalg::vector::pick;
+use crate::linalg::vector::{order_by, pick};
 use crate::objective::Objective;
 use crate::score::{Losses, Request, Score};
 
@@ -79,8 +79,7 @@ impl Curve {
     /// With the points of `other` too, all by rising α.
     pub(super) fn joined(self, other: Curve) -> Curve {
         let alphas = [self.alphas, other.alphas].concat();
-        let mut order: Vec<usize> = (0..alphas.len()).collect();
-        order.sort_by(|&a, &b| alphas[a].total_cmp(&alphas[b]));
+        let order = order_by(alphas.len(), &|a, b| alphas[a].total_cmp(&alphas[b]));
         let join = |ours: Mat, theirs| {
             Mat::side_by_side(ours.rows(), &[ours, theirs]).pick_columns(&order)
         };

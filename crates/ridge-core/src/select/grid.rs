@@ -34,7 +34,7 @@ impl<List: AsRef<[f64]>> From<List> for Grid {
 }
 
 impl Grid {
-    /// 100 log-spaced values that span the data's eigenvalues with a margin either side. A
+    /// Log-spaced values that span the data's eigenvalues with a margin either side. A
     /// criterion adds more wherever a better one may lie.
     pub fn auto() -> Grid {
         Grid::default()

@@ -3,7 +3,7 @@
 
 use super::Folds;
 use super::folds::Layout;
-use super::sweep::{Lane, Sweep};
+use super::sweep::{Sweep, Workspace};
 use crate::cause::{Missing, Setting};
 use crate::design::Source;
 use crate::error::{Error, Result};
@@ -207,10 +207,10 @@ fn score_in_basis(
         training.spectrum(training.job.tolerance(), smallest(request.alphas.iter().copied()))?;
     let (summary, sweep) =
         (training.summary(), Sweep::for_other_rows(training.summary(), spectrum, request));
-    let score = |lane: &mut Lane<'_>, rows: &_| {
+    let score = |lane: &mut Workspace<'_>, rows: &_| {
         sweep.score_other_rows(lane, rows);
         Ok(())
     };
     let lanes = spectrum.fold_other_rows(summary, rows, sweep.work(), || sweep.lane(), score)?;
-    Losses::total(lanes.into_iter().map(Lane::into_losses))
+    Losses::total(lanes.into_iter().map(Workspace::into_losses))
 }

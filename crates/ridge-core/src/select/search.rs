@@ -9,7 +9,6 @@ use super::{Criterion, Curve};
 use crate::error::Result;
 use crate::factor::Spectrum;
 use crate::linalg::vector::{largest, smallest};
-use crate::plan::Job;
 use crate::solve::Problem;
 
 const POINTS: usize = 100;
@@ -38,7 +37,7 @@ pub(super) struct Search<'a> {
     /// Below this, a smaller α changes nothing that the data can show.
     floor: f64,
     /// Whether scores come from eliminating indicators, which sets the floor.
-    by_levels: bool,
+    by_elimination: bool,
     /// Where one iteration serves every α, a further round costs far more than a further point. So
     /// the first is fine over this range, which usually holds the best.
     likely: Option<(f64, f64)>,
@@ -47,15 +46,15 @@ pub(super) struct Search<'a> {
 impl<'a> Search<'a> {
     /// For a `criterion`, or for a path. Sparse data takes a spectrum only if its scores will need one.
     pub fn new(problem: &'a Problem<'a>, criterion: Option<&Criterion>) -> Result<Self> {
-        let (shape, by_levels) = (problem.shape(), problem.scores_by_levels(1));
+        let (shape, by_elimination) = (problem.shape(), problem.scores_by_elimination(1));
         let iterates = || problem.job.starts_without_factoring((POINTS * shape.targets, POINTS));
         let is_spared = shape.sparse
             && match criterion {
                 Some(Criterion::Gcv | Criterion::Evidence) => false,
                 Some(Criterion::KFold(_)) => {
-                    by_levels || !shape.is_direct() || (!shape.eliminates() && iterates())
+                    by_elimination || !shape.is_direct() || (!shape.eliminates() && iterates())
                 }
-                _ => by_levels || !shape.is_direct(),
+                _ => by_elimination || !shape.is_direct(),
             };
         // The least eigenvalue counts, so a spectrum that is accurate only at a large α will not do.
         let ((least, greatest), spectrum) = match (!is_spared).then(|| problem.scouting_spectrum())
@@ -67,8 +66,8 @@ impl<'a> Search<'a> {
         // An unpenalised column can hide a large eigenvalue that a fold has.
         let greatest = greatest
             .max(largest(problem.objective.grades().into_iter().filter(|grade| grade.is_finite())));
-        let by_levels = shape.indicators.filter(|_| by_levels && is_spared);
-        let floor = match by_levels {
+        let by_elimination = shape.indicators.filter(|_| by_elimination && is_spared);
+        let floor = match by_elimination {
             Some(z) => {
                 1e-4 * smallest(
                     problem.objective.grades()[z.start..z.end]
@@ -79,18 +78,20 @@ impl<'a> Search<'a> {
                 .min(greatest)
             }
             None if spectrum.as_deref().is_some_and(Spectrum::is_saturated) => 1e-4 * least,
-            None if spectrum.is_none() && is_even_kernel(problem) => 1e-6 * least,
+            None if spectrum.is_none() && problem.job.has_even_kernel() => 1e-6 * least,
             None => 1e-12 * least,
         };
-        let shares_steps =
-            spectrum.is_none() && by_levels.is_none() && shape.sparse && is_even_kernel(problem);
+        let shares_steps = spectrum.is_none()
+            && by_elimination.is_none()
+            && shape.sparse
+            && problem.job.has_even_kernel();
         Ok(Search {
             likely: shares_steps
                 .then_some((least / 10.0, (least * 50.0).min(greatest * STEP)))
                 .filter(|(low, high)| low < high),
             problem,
             spectrum,
-            by_levels: by_levels.is_some(),
+            by_elimination: by_elimination.is_some(),
             low: (least * BELOW).max(floor),
             high: (greatest * ABOVE).min(f64::MAX),
             floor,
@@ -126,7 +127,7 @@ impl<'a> Search<'a> {
             for group in groups {
                 more.extend(self.next(&curve, group)?);
             }
-            more.sort_by(f64::total_cmp);
+            more.sort_unstable_by(f64::total_cmp);
             more.dedup();
             if more.is_empty() {
                 break;
@@ -138,8 +139,10 @@ impl<'a> Search<'a> {
             curve.best(group, true).is_ok_and(|best| best == 0)
                 && curve.error(group, 1) > (1.0 + FLAT) * curve.error(group, 0)
         };
-        if self.by_levels && (!self.problem.scores_by_levels(1) || groups.iter().any(falls)) {
-            self.problem.give_up_levels();
+        if self.by_elimination
+            && (!self.problem.scores_by_elimination(1) || groups.iter().any(falls))
+        {
+            self.problem.give_up_elimination();
             return Search::new(self.problem, Some(criterion))?.run(criterion, groups, evaluate);
         }
         if let (Criterion::Evidence, [group]) = (criterion, groups)
@@ -163,7 +166,7 @@ impl<'a> Search<'a> {
     fn start(&self) -> f64 {
         let (Some(spectrum), job) = (&self.spectrum, &self.problem.job) else {
             // Iteration slows as α falls. A curve that is flat or steep down here is followed further.
-            return if self.by_levels {
+            return if self.by_elimination {
                 self.low
             } else {
                 (self.low / BELOW / 3.0).min(self.high / 10.0)
@@ -239,7 +242,7 @@ fn diagonal_range(problem: &Problem<'_>) -> (f64, f64) {
     grades.retain(|grade| grade.is_normal());
     if grades.is_empty() {
         (weight, weight)
-    } else if is_even_kernel(problem) {
+    } else if problem.job.has_even_kernel() {
         // Each row meets many columns, so the rarest of those say nothing of the least eigenvalue.
         let (middle, total) = (grades.len() / 2, grades.iter().sum());
         let median = *grades.select_nth_unstable_by(middle, f64::total_cmp).1;
@@ -247,14 +250,6 @@ fn diagonal_range(problem: &Problem<'_>) -> (f64, f64) {
     } else {
         (smallest(grades.iter().copied()), grades.iter().sum())
     }
-}
-
-/// Whether the data is wide, or its folds are, with no few columns that dwarf the rest.
-fn is_even_kernel(problem: &Problem<'_>) -> bool {
-    let Job { shape, ref grading, .. } = problem.job;
-    (shape.wide || 4 * shape.rows <= 5 * shape.features)
-        && grading.all_penalised
-        && grading.border.is_empty()
 }
 
 /// The least of the targets' best values of α, to a factor of 3, from `floor` to `top`, while

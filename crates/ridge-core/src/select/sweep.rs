@@ -45,7 +45,7 @@ struct Updates {
 }
 
 /// One thread's sums and buffers.
-pub(super) struct Lane<'a> {
+pub(super) struct Workspace<'a> {
     pub scorer: Scorer<'a>,
     /// e₀, a column for each target.
     pub residuals: Mat,
@@ -109,7 +109,7 @@ impl<'a> Sweep<'a> {
     }
 
     /// Adds up the errors of such rows.
-    pub fn score_other_rows(&self, lane: &mut Lane<'_>, rows: &Projected) {
+    pub fn score_other_rows(&self, lane: &mut Workspace<'_>, rows: &Projected) {
         lane.residuals.clone_from(&rows.y);
         lane.inflation.reshape(rows.weights.len(), self.complement.cols());
         lane.inflation.as_mut_slice().fill(1.0);
@@ -126,14 +126,23 @@ impl<'a> Sweep<'a> {
         ((2 * self.spectrum.rank() + 30) * (targets + 1) * alphas, alphas)
     }
 
-    pub fn lane(&self) -> Lane<'a> {
+    pub fn lane(&self) -> Workspace<'a> {
         let [residuals, scaled, products, inflation, responses, errors] = Default::default();
         let scorer = Scorer::new(self.request, &self.spectrum.target_means);
-        Lane { scorer, residuals, gaps: Vec::new(), scaled, products, inflation, responses, errors }
+        Workspace {
+            scorer,
+            residuals,
+            gaps: Vec::new(),
+            scaled,
+            products,
+            inflation,
+            responses,
+            errors,
+        }
     }
 
     /// Sets the lane's e₀ and 1 − h₀ by their plain formulas.
-    pub fn least_squares(&self, lane: &mut Lane<'_>, rows: &Projected) {
+    pub fn least_squares(&self, lane: &mut Workspace<'_>, rows: &Projected) {
         let (fits, share) = (&self.spectrum.least_squares, self.spectrum.weight.recip());
         if fits.rows() > 2 {
             self.context.product_into(&mut lane.residuals, rows.z.view(), fits.view().t());
@@ -158,7 +167,7 @@ impl<'a> Sweep<'a> {
     }
 
     /// Adds up e/(1 − h), from the lane's e₀ and 1 − h₀, for `some` of the rows.
-    pub fn score_some(&self, lane: &mut Lane<'_>, rows: &Projected, some: &[usize]) {
+    pub fn score_some(&self, lane: &mut Workspace<'_>, rows: &Projected, some: &[usize]) {
         let (residuals, gaps) =
             (std::mem::take(&mut lane.residuals), std::mem::take(&mut lane.gaps));
         for part in some.chunks(512) {
@@ -167,7 +176,7 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    pub fn score(&self, lane: &mut Lane<'_>, rows: &Projected) {
+    pub fn score(&self, lane: &mut Workspace<'_>, rows: &Projected) {
         if let Some(updates) = &self.updates {
             self.context.product_into(&mut lane.responses, rows.z.view(), updates.responses.view());
             lane.responses
@@ -182,7 +191,7 @@ impl<'a> Sweep<'a> {
 
     /// Where least squares fits a row exactly with or without an intercept, u vanishes with α too,
     /// so it is taken as Σ z·m·(1 − f).
-    fn take_exact_responses(&self, lane: &mut Lane<'_>, rows: &Projected) {
+    fn take_exact_responses(&self, lane: &mut Workspace<'_>, rows: &Projected) {
         let (means, share) = (&self.spectrum.means, self.spectrum.weight.recip());
         let noise = self.spectrum.conditioning.hat_noise();
         for (i, z) in rows.z.iter_rows().enumerate().filter(|&(i, _)| lane.gaps[i] == 0.0) {
@@ -194,7 +203,7 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    fn add_errors(&self, lane: &mut Lane<'_>, rows: &Projected) {
+    fn add_errors(&self, lane: &mut Workspace<'_>, rows: &Projected) {
         let (fits, shrinkage) = (
             &self.spectrum.least_squares,
             self.thin.as_ref().map_or(&self.complement, |thin| &thin.1),
@@ -239,8 +248,8 @@ impl<'a> Sweep<'a> {
         lane.scorer.end(rows);
     }
 
-    fn inflate(&self, lane: &mut Lane<'_>, rows: &Projected) {
-        let Lane { scaled, inflation, responses, gaps, .. } = lane;
+    fn inflate(&self, lane: &mut Workspace<'_>, rows: &Projected) {
+        let Workspace { scaled, inflation, responses, gaps, .. } = lane;
         scaled.reshape(rows.z.rows(), rows.z.cols());
         simd(
             #[inline(always)]
@@ -269,8 +278,8 @@ impl<'a> Sweep<'a> {
     }
 
     /// Turns Σ z·fit·(1 − f), in the lane's errors, into the held-out error.
-    fn complete(&self, lane: &mut Lane<'_>, target: usize) {
-        let Lane { inflation, responses, errors, residuals, .. } = lane;
+    fn complete(&self, lane: &mut Workspace<'_>, target: usize) {
+        let Workspace { inflation, responses, errors, residuals, .. } = lane;
         simd(
             #[inline(always)]
             || {
@@ -292,7 +301,7 @@ impl<'a> Sweep<'a> {
     }
 }
 
-impl Lane<'_> {
+impl Workspace<'_> {
     pub fn into_losses(self) -> Losses {
         self.scorer.losses
     }

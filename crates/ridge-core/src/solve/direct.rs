@@ -7,7 +7,7 @@ use crate::factor::{Dual, Spectrum, Triangular, kernel};
 use crate::linalg::Mat;
 use crate::linalg::iterate::refine;
 use crate::linalg::vector::{add_scaled, largest};
-use crate::objective::{Case, Level, Precision};
+use crate::objective::{Case, InterceptPart, Precision};
 use crate::plan::Decomposition;
 use crate::plan::limits::{REFINABLE, ROUGH_REFINABLE};
 use crate::summary::Products;
@@ -59,9 +59,9 @@ pub(super) fn by_smoother(problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<S
     })
 }
 
-pub(super) fn by_levels(problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<Solution>> {
+pub(super) fn by_elimination(problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<Solution>> {
     let factor =
-        Triangular::by_levels(&problem.objective, &problem.summary().context, cases[0].alpha)?;
+        Triangular::by_elimination(&problem.objective, &problem.summary().context, cases[0].alpha)?;
     by_factor(problem, cases, (factor, false), |factor| {
         Ok(factor.inverse_times(crosses(problem, cases)?))
     })
@@ -96,8 +96,9 @@ fn by_factor(
     }
     if doubtful || (job.polishes(cases.len()) && !is_settled(&estimate, &factor)) {
         let precision = if rough { Precision::Plain } else { Precision::Double };
-        let correct =
-            |rows, means: &[f64], levels: &mut [Level]| Ok(factor.correct(rows, means, levels));
+        let correct = |rows, means: &[f64], levels: &mut [InterceptPart]| {
+            Ok(factor.correct(rows, means, levels))
+        };
         if estimate.refine((error, precision), correct)? > job.tolerance() && doubtful {
             return Err(refused());
         }
@@ -130,7 +131,7 @@ pub(super) fn by_qr(problem: &Problem<'_>, cases: &[Case]) -> Result<Vec<Solutio
         Estimate::new(problem, cases, |means, levels| Ok(factor.correct(crosses, means, levels)))?;
     // The first solve, through RᵀR, is worse than the later steps, so nothing is known of those.
     let correct =
-        |rows, means: &[f64], levels: &mut [Level]| Ok(factor.correct(rows, means, levels));
+        |rows, means: &[f64], levels: &mut [InterceptPart]| Ok(factor.correct(rows, means, levels));
     let converged = estimate.refine((1.0, Precision::Double), correct)? <= problem.job.tolerance();
     // Without rows the steps stall at the accuracy of R, which is all there is.
     if converged || summary.source.is_none() {
@@ -226,16 +227,17 @@ fn solve_together(
     for case in cases {
         shrinkages.entry(case.alpha.to_bits()).or_insert_with(|| spectrum.at(case.alpha));
     }
-    let shrink = |cases: &[Case], mut coordinates: Mat, means: &[f64], levels: &mut [Level]| {
-        for (k, case) in cases.iter().enumerate() {
-            shrinkages[&case.alpha.to_bits()].apply(
-                coordinates.row_mut(k),
-                means[k],
-                &mut levels[k],
-            );
-        }
-        spectrum.expand(summary, coordinates)
-    };
+    let shrink =
+        |cases: &[Case], mut coordinates: Mat, means: &[f64], levels: &mut [InterceptPart]| {
+            for (k, case) in cases.iter().enumerate() {
+                shrinkages[&case.alpha.to_bits()].apply(
+                    coordinates.row_mut(k),
+                    means[k],
+                    &mut levels[k],
+                );
+            }
+            spectrum.expand(summary, coordinates)
+        };
     let fits =
         spectrum.least_squares.pick_rows(&Vec::from_iter(cases.iter().map(|case| case.target)));
     let mut estimate =
@@ -255,7 +257,7 @@ fn solve_together(
         let (mut part, contraction) =
             (estimate.pick(&some), largest(some.iter().map(|&k| error(k))));
         let (own, mut first) = (part.cases.clone(), estimate.pick(&some));
-        let correct = |rows, means: &[f64], levels: &mut [Level]| {
+        let correct = |rows, means: &[f64], levels: &mut [InterceptPart]| {
             shrink(&own, spectrum.coordinates(summary, rows)?, means, levels)
         };
         let left = part.refine((contraction, Precision::Double), correct)?;

@@ -6,7 +6,7 @@ use crate::factor::spectrum::ConstantFit;
 use crate::linalg::Mat;
 use crate::linalg::iterate::refine;
 use crate::linalg::vector::{add_scaled, largest};
-use crate::objective::{Case, Level, Precision};
+use crate::objective::{Case, InterceptPart, Precision};
 
 /// A row of `betas`, and a level, for each case.
 #[derive(Clone)]
@@ -14,7 +14,7 @@ pub(super) struct Estimate<'a> {
     pub problem: &'a Problem<'a>,
     pub cases: Vec<Case>,
     pub betas: Mat,
-    pub levels: Vec<Level>,
+    pub levels: Vec<InterceptPart>,
 }
 
 impl<'a> Estimate<'a> {
@@ -22,11 +22,11 @@ impl<'a> Estimate<'a> {
     pub fn new(
         problem: &'a Problem<'a>,
         cases: &[Case],
-        correct: impl FnOnce(&[f64], &mut [Level]) -> Result<Mat>,
+        correct: impl FnOnce(&[f64], &mut [InterceptPart]) -> Result<Mat>,
     ) -> Result<Self> {
         let means: Vec<f64> =
             cases.iter().map(|case| problem.target_means()[case.target]).collect();
-        let mut levels = vec![Level::default(); cases.len()];
+        let mut levels = vec![InterceptPart::default(); cases.len()];
         let betas = correct(&means, &mut levels)?;
         let mut estimate = Estimate { problem, cases: cases.to_vec(), betas, levels };
         estimate.recentre();
@@ -84,7 +84,7 @@ impl<'a> Estimate<'a> {
     pub fn step(
         &mut self,
         precision: Precision,
-        correct: impl FnOnce(&Mat, Mat, &[f64], &mut [Level]) -> Result<Mat>,
+        correct: impl FnOnce(&Mat, Mat, &[f64], &mut [InterceptPart]) -> Result<Mat>,
     ) -> Result<f64> {
         let (residuals, means) = self.problem.objective.residuals(
             &self.cases,
@@ -99,7 +99,7 @@ impl<'a> Estimate<'a> {
     pub fn refine(
         &mut self,
         (contraction, precision): (f64, Precision),
-        correct: impl Fn(Mat, &[f64], &mut [Level]) -> Result<Mat>,
+        correct: impl Fn(Mat, &[f64], &mut [InterceptPart]) -> Result<Mat>,
     ) -> Result<f64> {
         let job = &self.problem.job;
         let goal =
@@ -112,11 +112,11 @@ impl<'a> Estimate<'a> {
 
     /// Each level goes to the intercept, or is shared as `constant` has it.
     pub fn solutions(&self, constant: Option<&ConstantFit>) -> Vec<Solution> {
-        let one = |(k, &level): (usize, &Level)| {
+        let one = |(k, &level): (usize, &InterceptPart)| {
             let mut beta = self.betas.row(k).to_vec();
             let value =
                 constant.map_or(level.value, |constant| constant.share(level.value, &mut beta));
-            self.problem.finish(self.cases[k], beta, Level { value, ..level })
+            self.problem.finish(self.cases[k], beta, InterceptPart { value, ..level })
         };
         self.levels.iter().enumerate().map(one).collect()
     }

@@ -11,7 +11,7 @@ use crate::factor::{Preconditioner, Shifted};
 use crate::linalg::Mat;
 use crate::linalg::iterate::{Operator, conjugate_gradients, refine};
 use crate::linalg::vector::{add_scaled, dot, largest, over};
-use crate::objective::{Case, InterceptUpdate, Level, Precision};
+use crate::objective::{Case, InterceptPart, InterceptUpdate, Precision};
 use crate::plan::{Grading, Stop};
 use crate::summary::Summary;
 
@@ -41,7 +41,8 @@ pub(super) fn solve(
         cases,
         |case| case.target as u64,
         |path| {
-            let (betas, levels) = (Mat::from_fn(1, p, |_, j| first(j)), vec![Level::default()]);
+            let (betas, levels) =
+                (Mat::from_fn(1, p, |_, j| first(j)), vec![InterceptPart::default()]);
             let mut estimate = Estimate { problem, cases: Vec::new(), betas, levels };
             let one = |&case: &Case| {
                 estimate.cases = vec![case];
@@ -99,7 +100,7 @@ impl<'a> System<'a> {
     /// Adds to `x` the step, shortest in the norm of P, that takes `gap` from the constraint.
     /// Returns its multiplier.
     fn close(&self, gap: f64, x: &mut [f64]) -> f64 {
-        let (mut level, p) = (Level::default(), self.units.len());
+        let (mut level, p) = (InterceptPart::default(), self.units.len());
         if self.update.gain > 0.0 {
             add_scaled(x, self.update.apply(gap, &mut level), &self.mean_response);
             (x[p], x[p + 1]) =
@@ -185,7 +186,7 @@ impl<'a> System<'a> {
             } else {
                 means[0] - self.summary.mean_fit(&x[..p])
             };
-            *level = Level { value, multiplier: level.multiplier + weight * x[p + 1] };
+            *level = InterceptPart { value, multiplier: level.multiplier + weight * x[p + 1] };
             if done { Ok(Mat::from_rows(p, [&x[..p]])) } else { Err(progress.failure()) }
         })?;
         Ok(if is_met && progress.steps == before { 0.0 } else { change.max(f64::MIN_POSITIVE) })

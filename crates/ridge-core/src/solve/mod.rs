@@ -3,10 +3,10 @@
 mod bounded;
 mod builtin;
 mod direct;
+mod elimination;
 mod estimate;
 mod holding;
 mod iterative;
-mod levels;
 mod problem;
 mod run;
 mod spectra;
@@ -20,6 +20,7 @@ pub use builtin::{Auto, Cg, Cholesky, Eigen, Qr, Svd, named};
 pub use problem::Problem;
 
 use crate::error::Result;
+use crate::linalg::vector::{order_by, smallest};
 pub use crate::objective::Case;
 use crate::plan::Method;
 pub use crate::summary::{Depth, Shape};
@@ -149,20 +150,18 @@ fn by_group(
     key: impl Fn(&Case) -> u64,
     mut solve: impl FnMut(&[Case]) -> Result<Vec<Solution>>,
 ) -> Result<Vec<Solution>> {
-    let mut order: Vec<usize> = (0..cases.len()).collect();
     // Within a group the largest α comes first: it is the easiest, and a start for the next.
-    order.sort_by(|&a, &b| {
+    let order = order_by(cases.len(), &|a, b| {
         key(&cases[a]).cmp(&key(&cases[b])).then(cases[b].alpha.total_cmp(&cases[a].alpha))
     });
-    let mut solved = Vec::with_capacity(cases.len());
+    let mut solved = vec![None; cases.len()];
     for group in order.chunk_by(|&a, &b| key(&cases[a]) == key(&cases[b])) {
         let members: Vec<Case> = group.iter().map(|&k| cases[k]).collect();
-        solved.extend(group.iter().zip(solve(&members)?));
+        group.iter().zip(solve(&members)?).for_each(|(&k, one)| solved[k] = Some(one));
     }
-    solved.sort_by_key(|(k, _)| **k);
-    Ok(solved.into_iter().map(|(_, solution)| solution).collect())
+    Ok(solved.into_iter().flatten().collect())
 }
 
 fn least_alpha(cases: &[Case]) -> f64 {
-    crate::linalg::vector::smallest(cases.iter().map(|case| case.alpha))
+    smallest(cases.iter().map(|case| case.alpha))
 }

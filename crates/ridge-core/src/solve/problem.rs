@@ -8,7 +8,7 @@ use crate::error::{Error, Result, same_size};
 use crate::factor::Spectrum;
 use crate::linalg::vector::add_scaled;
 use crate::linalg::{Backend, Mat, MatRef};
-use crate::objective::{Intercept, Level, Objective};
+use crate::objective::{Intercept, InterceptPart, Objective};
 use crate::plan::{Grading, Job, Purpose};
 use crate::summary::Summary;
 
@@ -26,7 +26,7 @@ pub struct Problem<'a> {
     pub(super) kernel: OnceLock<Mat>,
     /// `None` is one that has failed.
     pub(super) spectra: [OnceLock<Option<Spectrum>>; DECOMPOSITIONS.len()],
-    pub(super) by_levels: super::levels::Record,
+    pub(super) by_elimination: super::elimination::Record,
 }
 
 impl<'a> Problem<'a> {
@@ -43,8 +43,8 @@ impl<'a> Problem<'a> {
             grading: Grading::new(shape, &grades, all_penalised),
             projected: may_project.then(|| Grading::projected(shape, &grades)).flatten(),
         };
-        let (kernel, spectra, by_levels) = Default::default();
-        Problem { objective, job, kernel, spectra, by_levels }
+        let (kernel, spectra, by_elimination) = Default::default();
+        Problem { objective, job, kernel, spectra, by_elimination }
     }
 
     pub(crate) fn summary(&self) -> &Summary<'a> {
@@ -170,11 +170,13 @@ impl<'a> Problem<'a> {
     }
 
     /// The level that goes with `beta`, which moves along `response`, if there is one.
-    fn level(&self, case: Case, beta: &mut [f64], response: &[f64]) -> Result<Level> {
+    fn level(&self, case: Case, beta: &mut [f64], response: &[f64]) -> Result<InterceptPart> {
         same_size("coefficients from the solver", self.shape().features, beta.len())?;
         let leverage = || self.feature_means().iter().zip(response).map(|(mean, r)| mean * r).sum();
-        let (misfit, mut level) =
-            (self.summary().moments.centre.misfit(case.target, 0.0, beta), Level::default());
+        let (misfit, mut level) = (
+            self.summary().moments.centre.misfit(case.target, 0.0, beta),
+            InterceptPart::default(),
+        );
         let change =
             self.objective.intercept_update(case.alpha, leverage).apply(misfit, &mut level);
         if change != 0.0 {
@@ -184,7 +186,7 @@ impl<'a> Problem<'a> {
     }
 
     /// The solution whose intercept is the value of `level`.
-    pub(super) fn finish(&self, case: Case, mut beta: Vec<f64>, level: Level) -> Solution {
+    pub(super) fn finish(&self, case: Case, mut beta: Vec<f64>, level: InterceptPart) -> Solution {
         self.objective.reconcile(case.target, &mut beta, level);
         Solution::new(beta, level.value + 0.0, level.multiplier / self.summary().moments.weight)
     }

@@ -77,7 +77,7 @@ impl Problem<'_> {
                 ("cholesky", by_alpha(cases, |some| direct::by_smoother(self, some))?)
             }
             Route::Elimination => {
-                ("cholesky", by_alpha(cases, |some| direct::by_levels(self, some))?)
+                ("cholesky", by_alpha(cases, |some| direct::by_elimination(self, some))?)
             }
             Route::Together(steps) => ("cg", together::solve(self, cases, steps)?),
             Route::Qr => ("qr", by_alpha(cases, |some| direct::by_qr(self, some))?),

@@ -8,7 +8,7 @@ use crate::data::Sparse;
 use crate::design::{Lines, Panel, Source};
 use crate::error::{Error, Result};
 use crate::linalg::lockstep::{self, Block, Equations, LANES, Lanes, Octet, lane, lanes, sweep};
-use crate::linalg::vector::{largest, scale, smallest};
+use crate::linalg::vector::{add_scaled, dot, largest, order_by, scale, smallest};
 use crate::linalg::{Mat, Threads};
 use crate::objective::{Case, Intercept};
 use crate::plan::Purpose;
@@ -22,27 +22,26 @@ const ROUGH_RESIDUAL: f64 = 1e-4;
 const DRIFT: f64 = 4.0;
 const UNSUITED: Error = Error::IllConditioned { solver: "cg", alpha: 0.0 };
 
-/// S − l·rᵀ, where S sums the lines, and the other term centres it.
+/// S − l·rᵀ − c·lᵀ, where S sums the lines, and the other terms centre it.
 struct Operator<'a> {
     threads: &'a Threads,
     lines: Lines<'a>,
     left: Vec<f64>,
     right: Vec<f64>,
+    /// c, which is empty where S − l·rᵀ is symmetric already.
+    coupling: Vec<f64>,
 }
 
-impl Operator<'_> {
-    /// rᵀv in each lane.
-    fn centring(&self, v: &Block) -> Lanes {
-        let mut rows = self.right.iter();
-        let mut right = 0.0;
-        v.sums(
-            #[inline(always)]
-            |cell, group, sum| {
-                right = if group == 0 { rows.next().map_or(0.0, |&right| right) } else { right };
-                sum.plus(Octet::splat(right), v.cells[cell])
-            },
-        )
-    }
+/// The product of `vector` with each lane of `block`.
+fn along(vector: &[f64], block: &Block) -> Lanes {
+    let (mut rows, mut entry) = (vector.iter(), 0.0);
+    block.sums(
+        #[inline(always)]
+        |cell, group, sum| {
+            entry = if group == 0 { rows.next().map_or(0.0, |&entry| entry) } else { entry };
+            sum.plus(Octet::splat(entry), block.cells[cell])
+        },
+    )
 }
 
 /// One block of equations: the operator plus α times a diagonal, with an α for each lane.
@@ -59,7 +58,9 @@ impl<Goal: Fn(usize, &Block) -> Lanes> Equations for System<'_, Goal> {
     fn times(&mut self, v: &Block, out: &mut Block) -> Result<Lanes> {
         let System { operator, sums, alphas, diagonal, .. } = self;
         operator.lines.add_products(operator.threads, v, None, sums)?;
-        let (centring, mut row) = (operator.centring(v), usize::MAX);
+        let Operator { left, right, coupling, .. } = operator;
+        let (centring, mut row) = (along(right, v), usize::MAX);
+        let level = if coupling.is_empty() { Lanes::default() } else { along(left, v) };
         Ok(sweep(
             v.cells.len(),
             v.width,
@@ -67,8 +68,9 @@ impl<Goal: Fn(usize, &Block) -> Lanes> Equations for System<'_, Goal> {
             |cell, group, curvature| {
                 row = row.wrapping_add(usize::from(group == 0));
                 let shift = alphas[group].zip(Octet::splat(diagonal[row]), |alpha, a| alpha * a);
-                let mut image =
-                    Octet::default().plus(Octet::splat(-operator.left[row]), centring[group]);
+                let mut image = Octet::default()
+                    .plus(Octet::splat(-left[row]), centring[group])
+                    .plus(Octet::splat(-coupling.get(row).unwrap_or(&0.0)), level[group]);
                 for sum in sums.iter_mut() {
                     image = image.zip(std::mem::take(&mut sum.cells[cell]), |a, b| a + b);
                 }
@@ -169,11 +171,15 @@ pub(super) fn solve(problem: &Problem<'_>, cases: &[Case], limit: usize) -> Resu
         if !problem.shape().wide {
             let (threads, mut left) = (&problem.summary().context.threads, mean.to_vec());
             scale(&mut left, problem.summary().moments.weight);
-            let operator =
-                Operator { threads, lines: Lines::rows(x, panel), left, right: mean.into() };
+            let operator = Operator {
+                threads,
+                lines: Lines::rows(x, panel),
+                left,
+                right: mean.into(),
+                coupling: Vec::new(),
+            };
             // Lanes end together if their α are alike.
-            let mut order = Vec::from_iter(0..cases.len());
-            order.sort_by(|&a, &b| cases[a].alpha.total_cmp(&cases[b].alpha));
+            let order = order_by(cases.len(), &|a, b| cases[a].alpha.total_cmp(&cases[b].alpha));
             for some in blocks(&order) {
                 let found = primal(
                     problem,
@@ -270,7 +276,8 @@ struct Dual<'a> {
 }
 
 impl<'a> Dual<'a> {
-    /// Centring projects out u = √w/√n. Every vector is clear of u, so it leaves S − u(Su)ᵀ.
+    /// Centring is P = I − uuᵀ, where u = √w/√n, and PSP = S − u(Su)ᵀ − (PSu)uᵀ. The last term meets
+    /// only rounding, but frequent words magnify that, and without it the iteration stalls.
     fn new(problem: &'a Problem<'a>, x: &Sparse<'_>, panel: Panel<'a>) -> Self {
         let (summary, is_free) =
             (problem.summary(), problem.objective.intercept == Intercept::Free);
@@ -284,8 +291,10 @@ impl<'a> Dual<'a> {
         };
         let (lines, mut left) = (Lines::columns(x, panel, |i| roots[i], weight), roots.clone());
         scale(&mut left, f64::from(is_free) / summary.moments.weight.sqrt());
-        let operator =
-            Operator { threads: &summary.context.threads, right: lines.times(&left), lines, left };
+        let right = lines.times(&left);
+        let mut coupling = right.clone();
+        add_scaled(&mut coupling, -dot(&left, &right), &left);
+        let operator = Operator { threads: &summary.context.threads, lines, left, right, coupling };
         Dual { problem, operator, roots, panel }
     }
 
@@ -296,8 +305,7 @@ impl<'a> Dual<'a> {
         steps: &mut Steps,
         mut visit: impl FnMut(&[usize], &Block) -> Result<()>,
     ) -> Result<()> {
-        let mut order = Vec::from_iter(0..cases.len());
-        order.sort_by(|&a, &b| {
+        let order = order_by(cases.len(), &|a, b| {
             cases[a].target.cmp(&cases[b].target).then(cases[a].alpha.total_cmp(&cases[b].alpha))
         });
         let mut paths = Vec::from_iter(order.chunk_by(|&a, &b| cases[a].target == cases[b].target));
@@ -314,7 +322,14 @@ impl<'a> Dual<'a> {
                 let shifts = Vec::from_iter(
                     places.clone().map(|place| cases[paths[0][place]].alpha - least[0].alpha),
                 );
-                for (place, a) in places.zip(self.solve(&least, &shifts, steps)?) {
+                for (place, mut a) in places.zip(self.solve(&least, &shifts, steps)?) {
+                    // The rows that a goes on to meet are not centred, so it must be clear of u.
+                    let level = along(&self.operator.left, &a);
+                    for (row, u) in a.cells.chunks_mut(a.width).zip(&self.operator.left) {
+                        row.iter_mut()
+                            .zip(level)
+                            .for_each(|(a, level)| *a = a.plus(Octet::splat(-u), level));
+                    }
                     visit(&Vec::from_iter(paths.iter().map(|path| path[place])), &a)?;
                 }
             }
@@ -386,7 +401,7 @@ pub(super) fn predict(
         dual.each(cases, &mut Steps { left: limit, longest: 0 }, |numbers, a| {
             let (mut sums, centring) = (
                 lines.sums(threads, &Block::zeros(fits.rows(), numbers.len())),
-                dual.operator.centring(a),
+                along(&dual.operator.right, a),
             );
             lines.add_products(threads, a, Some(&others), &mut sums)?;
             for (k, &case) in numbers.iter().enumerate() {

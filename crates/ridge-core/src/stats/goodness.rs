@@ -55,7 +55,7 @@ impl Analysis<'_> {
         match self
             .settings
             .eliminates(shape)
-            .then(|| self.problem.df_by_levels(alpha))
+            .then(|| self.problem.df_by_elimination(alpha))
             .transpose()?
         {
             Some(Some(df)) => Ok(df),

@@ -50,63 +50,62 @@ impl<B> Ridge<B> {
 impl Analysis<'_> {
     /// As [`Ridge::learning_curve`], for the rows and the columns of this fit.
     pub fn learning_curve(&self, points: usize, seed: u64) -> Result<LearningCurve> {
-        learning_curve(self, points, seed)
-    }
-}
-
-fn learning_curve(analysis: &Analysis<'_>, points: usize, seed: u64) -> Result<LearningCurve> {
-    if !(1..=MAX_POINTS).contains(&points) {
-        return Err(Error::parameter(
-            Setting::TrainingSizes,
-            points as f64,
-            format!("1 to {MAX_POINTS}"),
-        ));
-    }
-    analysis.require_shared("a learning curve")?;
-    let (settings, model) = (&analysis.settings, &analysis.model);
-    let source = analysis.summary().rows("a learning curve")?.source;
-    let count = model.rows;
-    if count < FOLDS {
-        return Err(Error::parameter(
-            Setting::Rows,
-            count as f64,
-            format!("at least {FOLDS}, one for each fold"),
-        ));
-    }
-    let (ranks, rows) =
-        (shuffled_ranks(source, seed)?, sizes(count - count.div_ceil(FOLDS), points));
-    let zeros = || Errors { train: vec![0.0; rows.len()], test: vec![0.0; rows.len()] };
-    let mut curves = [zeros(), zeros()];
-    for fold in 0..FOLDS {
-        let (start, end, ranks) = (count * fold / FOLDS, count * (fold + 1) / FOLDS, &ranks);
-        // Counting on from the end of the held-out fold, and round, reaches it last.
-        let place = move |row: usize| (ranks[row] + count - end) % count;
-        let test = source.subset(move |row| f64::from((start..end).contains(&ranks[row])))?;
-        for (k, &size) in rows.iter().enumerate() {
-            let training = source.subset(move |row| f64::from(place(row) < size))?;
-            let (problem, alphas) = match &settings.rule {
-                _ if analysis.has_chosen() => {
-                    let Analysis { problem, model, .. } = settings.choose_again(training)?;
-                    (problem, model.alphas)
+        if !(1..=MAX_POINTS).contains(&points) {
+            return Err(Error::parameter(
+                Setting::TrainingSizes,
+                points as f64,
+                format!("1 to {MAX_POINTS}"),
+            ));
+        }
+        self.require_shared("a learning curve")?;
+        let (settings, model) = (&self.settings, &self.model);
+        let source = self.summary().rows("a learning curve")?.source;
+        let count = model.rows;
+        if count < FOLDS {
+            return Err(Error::parameter(
+                Setting::Rows,
+                count as f64,
+                format!("at least {FOLDS}, one for each fold"),
+            ));
+        }
+        let (ranks, rows) =
+            (shuffled_ranks(source, seed)?, sizes(count - count.div_ceil(FOLDS), points));
+        let zeros = || Errors { train: vec![0.0; rows.len()], test: vec![0.0; rows.len()] };
+        let mut curves = [zeros(), zeros()];
+        for fold in 0..FOLDS {
+            let (start, end, ranks) = (count * fold / FOLDS, count * (fold + 1) / FOLDS, &ranks);
+            // Counting on from the end of the held-out fold, and round, reaches it last.
+            let place = move |row: usize| (ranks[row] + count - end) % count;
+            let test = source.subset(move |row| f64::from((start..end).contains(&ranks[row])))?;
+            for (k, &size) in rows.iter().enumerate() {
+                let training = source.subset(move |row| f64::from(place(row) < size))?;
+                let (problem, alphas) = match &settings.rule {
+                    _ if self.has_chosen() => {
+                        let Analysis { problem, model, .. } = settings.choose_again(training)?;
+                        (problem, model.alphas)
+                    }
+                    Rule::Fixed(lambda @ Penalty::Lambda(_)) => {
+                        let problem = settings.scan(training, false)?;
+                        let alphas = lambda.alphas(&problem)?;
+                        (problem, alphas)
+                    }
+                    _ => (settings.scan(training, false)?, model.alphas.clone()),
+                };
+                for (curve, alphas) in
+                    curves.iter_mut().zip([alphas, vec![0.0; model.alphas.len()]])
+                {
+                    let fitted = settings.solve(&problem, &alphas)?;
+                    let share = |errors: Vec<f64>| {
+                        errors.iter().sum::<f64>() / (FOLDS * errors.len()) as f64
+                    };
+                    curve.train[k] += share(training_mse(&problem, &fitted)?);
+                    curve.test[k] += share(mse_on(&problem, &fitted, &test)?);
                 }
-                Rule::Fixed(lambda @ Penalty::Lambda(_)) => {
-                    let problem = settings.scan(training, false)?;
-                    let alphas = lambda.alphas(&problem)?;
-                    (problem, alphas)
-                }
-                _ => (settings.scan(training, false)?, model.alphas.clone()),
-            };
-            for (curve, alphas) in curves.iter_mut().zip([alphas, vec![0.0; model.alphas.len()]]) {
-                let fitted = settings.solve(&problem, &alphas)?;
-                let share =
-                    |errors: Vec<f64>| errors.iter().sum::<f64>() / (FOLDS * errors.len()) as f64;
-                curve.train[k] += share(training_mse(&problem, &fitted)?);
-                curve.test[k] += share(mse_on(&problem, &fitted, &test)?);
             }
         }
+        let [ridge, least_squares] = curves;
+        Ok(LearningCurve { rows, ridge, least_squares })
     }
-    let [ridge, least_squares] = curves;
-    Ok(LearningCurve { rows, ridge, least_squares })
 }
 
 /// A random order of the rows that count, as each row's place in it.

@@ -10,7 +10,7 @@ use crate::fit::{Analysis, Ridge};
 use crate::linalg::Mat;
 use crate::linalg::Threads;
 use crate::linalg::vector::{add_scaled, dot, scale, simd};
-use crate::objective::Level;
+use crate::objective::InterceptPart;
 use crate::summary::MAX_SIDE;
 
 /// The uncertainty that is left about a model after its data.
@@ -42,11 +42,8 @@ impl Posterior {
             same_size("features, as in the fit", self.centre.len(), side)?;
         }
         let one = |row: usize| {
-            if let Some((column, value)) = x.first_not_finite(row) {
-                return Err(Error::NotFinite { array: Array::X, row, column, value });
-            }
-            let mut gap = x.copy_rows(row..row + 1).into_vec();
-            add_scaled(&mut gap, -1.0, &self.centre);
+            x.check_row(row, (Array::X, row))?;
+            let gap = x.shifted_rows(row..row + 1, &self.centre).into_vec();
             let slopes: f64 = simd(
                 #[inline(always)]
                 || self.covariance.iter_rows().zip(&gap).map(|(row, g)| g * dot(row, &gap)).sum(),
@@ -125,7 +122,7 @@ impl Analysis<'_> {
         // A unit of ȳ moves β by ν·M⁻¹x̄, and the fit at x̄ by 1 − ν/n.
         let (mut covariance, mut centre_covariance) =
             (factor.inverse_times(Mat::identity(p)), vec![0.0; p]);
-        let (response, mut level) = (&factor.mean_response, Level::default());
+        let (response, mut level) = (&factor.mean_response, InterceptPart::default());
         let multiplier = factor.update.apply(1.0, &mut level);
         (0..response.len())
             .for_each(|j| add_scaled(covariance.row_mut(j), -multiplier * response[j], response));

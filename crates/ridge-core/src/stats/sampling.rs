@@ -10,7 +10,7 @@ use crate::factor::{Shrinkage, Spectrum};
 use crate::fit::Analysis;
 use crate::linalg::Mat;
 use crate::linalg::vector::{add_scaled, dot, norm, scale, times};
-use crate::objective::{Intercept, Level};
+use crate::objective::{Intercept, InterceptPart};
 use crate::select::Grid;
 use crate::summary::MAX_SIDE;
 
@@ -216,7 +216,7 @@ fn respond(
     mut fit: Vec<f64>,
     mean: f64,
 ) -> (Vec<f64>, f64) {
-    let mut level = Level::default();
+    let mut level = InterceptPart::default();
     at.apply(&mut fit, mean, &mut level);
     let mut beta = directions.transpose_times(&fit);
     let intercept = spectrum.constant.share(level.value, &mut beta);

@@ -48,7 +48,8 @@ pub(super) fn scan_cells(
 
 fn pace(source: &Source<'_>, depth: Depth) -> Pace {
     let (p, t) = (source.features(), source.targets());
-    let mut pace = Pace::new(p + t, if depth == Depth::Marginals { 0 } else { p * (p + 2 * t) });
+    let held = if depth == Depth::Marginals { 0 } else { p * (p + 2 * t) };
+    let mut pace = Pace { held, ..Pace::new(p + t, held) };
     if depth == Depth::Marginals && !source.prefers_columns() {
         pace.panel_rows = (24_000 / (p + t)).clamp(8, 512);
     }
@@ -76,12 +77,12 @@ struct Scan {
 impl Scan {
     fn new(p: usize, t: usize, depth: Depth) -> Scan {
         let width = if t <= FEW_TARGETS { p + t } else { p };
-        let (lower, kept) = match depth {
-            Depth::Gram | Depth::RoughGram => (Mat::zeros(p + t, width), Depth::Marginals),
-            Depth::Marginals | Depth::Root => (Mat::default(), depth),
+        let lower = match depth {
+            Depth::Gram | Depth::RoughGram => Mat::zeros(p + t, width),
+            Depth::Marginals | Depth::Root => Mat::default(),
         };
         Scan {
-            moments: Moments::empty(p, t, kept),
+            moments: Moments::empty(p, t, depth),
             lower,
             single: (depth == Depth::RoughGram).then(|| SingleGram::new(width)),
             excess: Mat::zeros(0, p + t),

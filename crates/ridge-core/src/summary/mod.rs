@@ -240,7 +240,7 @@ impl<'a> Summary<'a> {
     }
 
     /// Xᵀ(y − Xβ), where y has `shares` of the targets, and is 0 if there are none. It comes from
-    /// the Gram matrix or R if one is at hand, and otherwise from a pass.
+    /// the Gram matrix if that is at hand, else from a pass, and without rows from R.
     pub fn normal_residual(&self, beta: &[f64], shares: &[f64]) -> Result<Vec<f64>> {
         same_size("values in the vector", self.shape.features, beta.len())?;
         self.context.threads.check()?;

@@ -54,12 +54,11 @@ pub(crate) struct Moments {
 }
 
 impl Moments {
+    /// A scan adds its Gram matrix at the end.
     pub(super) fn empty(features: usize, targets: usize, depth: Depth) -> Moments {
         let columns = features + targets;
         let products = match depth {
-            Depth::Marginals => Products::None,
-            Depth::RoughGram => Products::RoughGram(Mat::zeros(columns, features)),
-            Depth::Gram => Products::Gram(Mat::zeros(columns, features)),
+            Depth::Marginals | Depth::RoughGram | Depth::Gram => Products::None,
             Depth::Root => Products::Root(Root::empty(features, targets)),
         };
         let (centre, squares) = (Centre::zeros(columns), vec![0.0; columns]);

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
+use crate::linalg::vector::add_squares;
 use crate::linalg::{Context, Mat, MatRef};
 
 /// Rows [R Z] with RᵀR = XᵀX and RᵀZ = XᵀY, and for each target yᵀy − zᵀz.
@@ -30,7 +31,7 @@ impl Root {
         if self.rows.rows() > p {
             self.rows = context.qr(&self.rows)?;
             for row in self.rows.iter_rows().skip(p) {
-                self.rest.iter_mut().zip(&row[p..]).for_each(|(rest, z)| *rest += z * z);
+                add_squares(&mut self.rest, &row[p..]);
             }
             self.rows.reshape(p, self.rows.cols());
         }

@@ -116,7 +116,7 @@ fn gram(context: &Context, source: &Source<'_>, x: &Sparse<'_>, moments: &Moment
     let centre = SparseCentre::new(x, &moments.centre, |j| moments.variance(j));
     let stored = centre.matrix(x);
     let length = stored.non_zeros() / stored.rows();
-    let pace = Pace::new(length, 20 * length * length);
+    let pace = Pace { held: (p + t) * p, ..Pace::new(length, 20 * length * length) };
     let lanes = source.fold(
         &context.threads,
         pace,

@@ -38,7 +38,7 @@ pub struct Expansion {
 
 /// A feature, kept between limits so that a typo cannot reach far, and then moved and scaled.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Held {
+pub(crate) struct Clamped {
     pub place: usize,
     pub limits: [f64; 2],
     pub origin: f64,
@@ -56,29 +56,19 @@ pub(crate) struct Ramp {
 /// One side of a product: some features, and then the bends of the first if it is smooth.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Part {
-    pub inputs: Vec<Held>,
+    pub inputs: Vec<Clamped>,
     pub spline: Option<Spline>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub(crate) enum Basis {
-    Smooth {
-        input: Held,
-        knots: Spline,
-        #[serde(default)]
-        ramps: Vec<Ramp>,
-    },
-    Interaction {
-        parts: [Part; 2],
-    },
-    Kernel {
-        inputs: Vec<Held>,
-        centres: Centres,
-    },
+    Smooth { input: Clamped, knots: Spline, ramps: Vec<Ramp> },
+    Interaction { parts: [Part; 2] },
+    Kernel { inputs: Vec<Clamped>, centres: Centres },
 }
 
-impl Held {
+impl Clamped {
     /// NaN and infinity pass, to be reported.
     pub fn limited(&self, row: &[f64]) -> f64 {
         let x = row[self.place];
@@ -89,7 +79,7 @@ impl Held {
         (self.limited(row) - self.origin) * self.scale
     }
 
-    pub fn all(inputs: &[Held], rows: &Mat) -> Mat {
+    pub fn all(inputs: &[Clamped], rows: &Mat) -> Mat {
         Mat::from_fn(rows.rows(), inputs.len(), |i, j| inputs[j].at(rows.row(i)))
     }
 }
@@ -162,7 +152,7 @@ impl Expansion {
         self.features + self.terms.iter().map(Basis::width).sum::<usize>()
     }
 
-    fn inputs(&self) -> impl Iterator<Item = &Held> {
+    fn inputs(&self) -> impl Iterator<Item = &Clamped> {
         self.terms.iter().flat_map(|basis| match basis {
             Basis::Smooth { input, .. } => std::slice::from_ref(input).iter().chain(&[]),
             Basis::Interaction { parts: [a, b] } => a.inputs.iter().chain(&b.inputs),
@@ -220,8 +210,9 @@ impl Expansion {
     /// features that are used.
     pub(crate) fn fill(&self, fitting: Fitting<'_>, rows: &Mat, out: &mut [f64]) {
         let (width, mut sides) = (out.len() / rows.rows(), [Vec::new(), Vec::new()]);
+        let columns = self.columns();
         for (basis, span) in self.spans() {
-            let own = span.start + width - self.columns()..span.end + width - self.columns();
+            let own = span.start + width - columns..span.end + width - columns;
             let pairs =
                 rows.iter_rows().zip(out.chunks_mut(width).map(|out| &mut out[own.clone()]));
             match basis {
@@ -245,7 +236,11 @@ impl Expansion {
                 Basis::Kernel { inputs, centres } => {
                     let mut similar = Mat::zeros(rows.rows(), centres.len());
                     let backend = fitting.map(|(context, _)| &*context.backend);
-                    centres.fill(backend, Held::all(inputs, rows).view(), similar.as_mut_slice());
+                    centres.fill(
+                        backend,
+                        Clamped::all(inputs, rows).view(),
+                        similar.as_mut_slice(),
+                    );
                     if let Some((context, Some(whitener))) = fitting {
                         whitener.whiten(&context.serial(), &mut similar);
                     }

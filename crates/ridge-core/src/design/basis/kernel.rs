@@ -9,6 +9,8 @@ use crate::linalg::{Backend, Context, Mat, MatMut, MatRef, Write};
 
 /// The most centres, short of all the rows: their factor and Gram matrix then take 2 GB.
 const MAX_CENTRES: usize = 10_000;
+/// Past this γ‖x‖², ‖x‖² + ‖z‖² − 2x·z would cancel, and a row takes its differences one by one.
+const NEAR_ORIGIN: f64 = 1e3;
 
 /// The form of a kernel k(x, z).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,9 +75,11 @@ pub(crate) struct Centres {
 
 impl Centres {
     pub fn new(family: &Family, gamma: f64, rows: &Mat) -> Centres {
-        let is_by_distance = matches!(family, Family::Rbf | Family::Laplacian);
-        let origin = rows
-            .transpose_times(&vec![f64::from(is_by_distance) / rows.rows() as f64; rows.rows()]);
+        let is_by_distance = matches!(family, Family::Rbf | Family::Laplacian) && rows.rows() > 0;
+        // One typo would take a mean far from every other row.
+        let median = |j| *rows.column(j).select_nth_unstable_by(rows.rows() / 2, f64::total_cmp).1;
+        let origin =
+            Vec::from_iter((0..rows.cols()).map(|j| if is_by_distance { median(j) } else { 0.0 }));
         let points = Mat::from_fn(rows.cols(), rows.rows(), |j, i| rows[(i, j)] - origin[j]);
         Centres { family: family.clone(), gamma, origin, points }
     }
@@ -119,14 +123,14 @@ impl Centres {
             || {
                 for (row, out) in rows.iter_rows().zip(out.chunks_mut(count)) {
                     match (&self.family, backend) {
-                        (Family::Rbf, Some(_)) => {
+                        (Family::Rbf, Some(_)) if gamma * dot(row, row) <= NEAR_ORIGIN => {
                             let own = dot(row, row);
                             out.iter_mut()
                                 .zip(&squares)
                                 .for_each(|(out, other)| *out = own + other - 2.0 * *out);
                         }
-                        (_, Some(_)) => {}
                         (Family::Rbf, _) => self.sum(row, out, |x, z| (x - z) * (x - z)),
+                        (_, Some(_)) => {}
                         (Family::Laplacian, _) => self.sum(row, out, |x, z| (x - z).abs()),
                         _ => self.sum(row, out, |x, z| x * z),
                     }

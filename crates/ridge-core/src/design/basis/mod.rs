@@ -5,7 +5,7 @@ mod kernel;
 mod polynomial;
 mod spline;
 
-pub(crate) use expansion::{Basis, Held, Part, Ramp};
+pub(crate) use expansion::{Basis, Clamped, Part, Ramp};
 pub use expansion::{Expansion, Term};
 pub(crate) use kernel::Centres;
 pub use kernel::{Family, Kernel};

@@ -18,28 +18,28 @@ pub(crate) struct ConstantFit {
 
 /// The part of x̄ in the null space of the varying columns, as coefficients. Empty for all zeros.
 #[derive(Default)]
-pub(super) struct Unseen {
+pub(super) struct NullMeans {
     /// The least-norm such vector among the penalised directions.
     pub penalised: Vec<f64>,
     /// The same among the unpenalised ones.
     pub unpenalised: Vec<f64>,
 }
 
-impl Unseen {
-    pub fn scattered(&self, columns: &[usize], features: usize) -> Unseen {
+impl NullMeans {
+    pub fn scattered(&self, columns: &[usize], features: usize) -> NullMeans {
         let [penalised, unpenalised] =
             [&self.penalised, &self.unpenalised].map(|part| scatter(part, columns, features));
-        Unseen { penalised, unpenalised }
+        NullMeans { penalised, unpenalised }
     }
 }
 
 impl ConstantFit {
-    pub(super) fn new(objective: &Objective<'_>, unseen: Unseen) -> ConstantFit {
+    pub(super) fn new(objective: &Objective<'_>, unseen: NullMeans) -> ConstantFit {
         if objective.intercept == Intercept::Free {
             return ConstantFit { direction: Vec::new(), intercept: 1.0, cost: 0.0 };
         }
         let (means, penalties) = (objective.summary.feature_means(), &objective.penalties);
-        let Unseen { mut penalised, mut unpenalised } = unseen;
+        let NullMeans { mut penalised, mut unpenalised } = unseen;
         penalised.resize(means.len(), 0.0);
         unpenalised.resize(means.len(), 0.0);
         for j in (0..means.len()).filter(|&j| objective.summary.squares()[j] == 0.0) {

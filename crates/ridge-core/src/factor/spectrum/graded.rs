@@ -1,10 +1,12 @@
 //! The spectrum from a square root of XᵀX, for any column scales and penalty factors.
 
 use super::null::Reflections;
-use super::{Basis, CONFIRMED_NULL, Conditioning, Parts, Unseen};
+use super::{Basis, CONFIRMED_NULL, Conditioning, NullMeans, Parts};
 use crate::error::Result;
 use crate::linalg::svd::{complement, orthogonal_rows, unit_rows, without};
-use crate::linalg::vector::{add_scaled, dot, norm, over, pick, scale, scatter, smallest, times};
+use crate::linalg::vector::{
+    add_scaled, add_squares, dot, norm, over, pick, scale, scatter, smallest, times,
+};
 use crate::linalg::{Context, Mat};
 use crate::objective::{Intercept, Objective};
 
@@ -159,36 +161,36 @@ pub(super) fn parts(
 ) -> Result<Parts> {
     let Reduced { mut rows, null, mut unexplained, conditioning } = reduced;
     let (context, width) = (&objective.summary.context, columns.norms.len());
-    let (held, free): (Vec<usize>, Vec<usize>) =
+    let (penalised, free): (Vec<usize>, Vec<usize>) =
         (0..width).partition(|&j| columns.penalties[j] > 0.0);
     let flat = Unpenalised::new(context, &mut rows, &columns.norms, &free)?;
 
     // From here on a penalised column is divided by √a, so that the penalty is a plain norm.
-    let roots: Vec<f64> = held.iter().map(|&j| columns.penalties[j].sqrt()).collect();
+    let roots: Vec<f64> = penalised.iter().map(|&j| columns.penalties[j].sqrt()).collect();
     let (grades, targets) =
-        (over(&pick(&columns.norms, &held), &roots), Vec::from_iter(width..rows.cols()));
-    rows = rows.pick_columns(&[&held[..], &targets].concat());
+        (over(&pick(&columns.norms, &penalised), &roots), Vec::from_iter(width..rows.cols()));
+    rows = rows.pick_columns(&[&penalised[..], &targets].concat());
     rows.scale_columns(&grades);
     let noise = conditioning.null_noise();
     let null = null.map(|null| flat.other_null(context, null, &free)).transpose()?;
-    let null = null.map(|null| Reflections::new(&null.pick_columns(&held), &grades, noise));
+    let null = null.map(|null| Reflections::new(&null.pick_columns(&penalised), &grades, noise));
     null.iter().for_each(|null| {
-        (0..rows.rows()).for_each(|i| null.deflate(&mut rows.row_mut(i)[..held.len()]))
+        (0..rows.rows()).for_each(|i| null.deflate(&mut rows.row_mut(i)[..penalised.len()]))
     });
-    let (rotated, mut values) = orthogonal_rows(context, rows, held.len(), 0.0)?;
+    let (rotated, mut values) = orthogonal_rows(context, rows, penalised.len(), 0.0)?;
     // Unpenalised columns that count as dependent among themselves leave rows over.
-    values.truncate(values.partition_point(|&value| value > 0.0).min(held.len()));
+    values.truncate(values.partition_point(|&value| value > 0.0).min(penalised.len()));
     for row in rotated.iter_rows().skip(values.len()) {
-        unexplained.iter_mut().zip(&row[held.len()..]).for_each(|(sum, z)| *sum += z * z);
+        add_squares(&mut unexplained, &row[penalised.len()..]);
     }
-    let mut vectors = unit_rows(&rotated, held.len(), &values);
+    let mut vectors = unit_rows(&rotated, penalised.len(), &values);
     null.iter().for_each(|null| (0..values.len()).for_each(|k| null.restore(vectors.row_mut(k))));
 
     // A penalised direction brings with it the unpenalised fit to it, negated.
-    let mut coupling = flat.along.pick_columns(&held);
+    let mut coupling = flat.along.pick_columns(&penalised);
     coupling.scale_columns(&grades);
     let coefficients = |vector: &[f64]| {
-        let mut beta = scatter(&over(vector, &roots), &held, width);
+        let mut beta = scatter(&over(vector, &roots), &penalised, width);
         add_scaled(&mut beta, -1.0, &flat.directions.transpose_times(&coupling.times(vector)));
         beta
     };
@@ -200,18 +202,18 @@ pub(super) fn parts(
     }
     let mut coordinates = flat.along.pick_columns(&targets);
     coordinates.append_view(
-        rotated.view().row_range(0..values.len()).col_range(held.len()..rotated.cols()),
+        rotated.view().row_range(0..values.len()).col_range(penalised.len()..rotated.cols()),
     );
     let mut inverse_values = vec![0.0; flat.directions.rows()];
     inverse_values.extend(values.iter().map(|value| value.powi(-2)));
 
-    let mut unseen = Unseen::default();
+    let mut unseen = NullMeans::default();
     if objective.intercept != Intercept::Free {
         unseen.penalised = match &null {
             Some(null) => columns.unseen(null.basis().map(|v| coefficients(&v)), conditioning),
             None => {
-                let [mut means, sizes] =
-                    [&columns.means, &columns.sizes()].map(|all| over(&pick(all, &held), &roots));
+                let [mut means, sizes] = [&columns.means, &columns.sizes()]
+                    .map(|all| over(&pick(all, &penalised), &roots));
                 add_scaled(
                     &mut means,
                     -1.0,

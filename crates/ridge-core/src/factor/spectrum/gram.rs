@@ -1,7 +1,7 @@
 //! The spectrum of tall data from an eigendecomposition of XᵀX.
 
 use super::graded::{self, Columns, Reduced};
-use super::{Basis, CONFIRMED_NULL, Conditioning, Parts, Spectrum, Unseen};
+use super::{Basis, CONFIRMED_NULL, Conditioning, NullMeans, Parts, Spectrum};
 use crate::design::Response;
 use crate::error::{Error, Result};
 use crate::linalg::vector::{add_scaled, dot, norm, over, reciprocals, scale, scatter};
@@ -20,7 +20,7 @@ pub(crate) fn from_gram(objective: &Objective<'_>) -> Result<Spectrum> {
     let (inverse_values, conditioning) =
         (reciprocals(&eigen.values[..rank]), Conditioning::of(&eigen, rank, 1.0));
     let penalised = columns.unseen(null.iter_rows().map(|v| over(v, &scales)), conditioning);
-    let unseen = Unseen { penalised, unpenalised: Vec::new() }.scattered(&columns.numbers, p);
+    let unseen = NullMeans { penalised, unpenalised: Vec::new() }.scattered(&columns.numbers, p);
     let basis = Basis::explicit((0..p).collect(), directions);
     Spectrum::new(
         objective,

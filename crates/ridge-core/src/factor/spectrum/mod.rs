@@ -16,7 +16,7 @@ mod wide;
 use basis::Basis;
 use conditioning::Conditioning;
 pub(crate) use constant::ConstantFit;
-use constant::Unseen;
+use constant::NullMeans;
 pub(crate) use gram::{from_balanced_gram, from_gram};
 pub(crate) use rank::{from_root, of_columns, orthonormal};
 pub(crate) use shrinkage::Shrinkage;
@@ -56,7 +56,7 @@ struct Parts {
     basis: Basis,
     least_squares: Mat,
     unexplained: Vec<f64>,
-    unseen: Unseen,
+    unseen: NullMeans,
     conditioning: Conditioning,
 }
 

@@ -5,7 +5,7 @@ use super::{Conditioning, Parts, Spectrum};
 use crate::error::Result;
 use crate::linalg::Mat;
 use crate::linalg::svd::{complement, orthogonal_rows, unit_rows};
-use crate::linalg::vector::{largest, reciprocals};
+use crate::linalg::vector::{add_squares, largest, reciprocals};
 use crate::objective::{Intercept, Objective};
 
 /// On unit-norm columns, a singular value under this is the rounding of the factorisation.
@@ -55,7 +55,7 @@ pub(super) fn parts(
     let rank =
         values.partition_point(|&value| value > floor).min(summary.shape.rows - 1).min(width);
     for row in rows.iter_rows().skip(rank) {
-        unexplained.iter_mut().zip(&row[width..]).for_each(|(sum, z)| *sum += z * z);
+        add_squares(&mut unexplained, &row[width..]);
     }
     rows.reshape(rank, rows.cols());
     // The null space of wide data is too large to list.

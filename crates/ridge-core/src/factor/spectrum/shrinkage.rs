@@ -2,7 +2,7 @@
 
 use super::Spectrum;
 use crate::linalg::vector::{dot, largest};
-use crate::objective::{InterceptUpdate, Level};
+use crate::objective::{InterceptPart, InterceptUpdate};
 
 pub(crate) struct Shrinkage<'a> {
     spectrum: &'a Spectrum,
@@ -32,7 +32,7 @@ impl Spectrum {
 impl Shrinkage<'_> {
     /// Turns least-squares `coordinates`, whose target has the mean `mean`, into ridge's, and
     /// updates `level` to match.
-    pub fn apply(&self, coordinates: &mut [f64], mean: f64, level: &mut Level) {
+    pub fn apply(&self, coordinates: &mut [f64], mean: f64, level: &mut InterceptPart) {
         let change = self.update.apply(self.misfit(coordinates, mean), level);
         for ((value, m), f) in coordinates.iter_mut().zip(&self.spectrum.means).zip(&self.filter) {
             *value = f * (*value + m * change);
@@ -46,9 +46,9 @@ impl Shrinkage<'_> {
     }
 
     /// Ridge's coordinates for a target, and its level.
-    pub fn solve(&self, target: usize) -> (Vec<f64>, Level) {
+    pub fn solve(&self, target: usize) -> (Vec<f64>, InterceptPart) {
         let (mut coordinates, mut level) =
-            (self.spectrum.least_squares.row(target).to_vec(), Level::default());
+            (self.spectrum.least_squares.row(target).to_vec(), InterceptPart::default());
         self.apply(&mut coordinates, self.spectrum.target_means[target], &mut level);
         (coordinates, level)
     }
@@ -91,7 +91,7 @@ impl Shrinkage<'_> {
     /// The penalty without its α: Σaβ², and b² if the intercept is penalised.
     pub fn squared_norm(&self, target: usize) -> f64 {
         let spectrum = self.spectrum;
-        let (mut coordinates, Level { value, .. }) = self.solve(target);
+        let (mut coordinates, InterceptPart { value, .. }) = self.solve(target);
         coordinates.iter_mut().for_each(|value| *value *= *value);
         let constant = if value == 0.0 { 0.0 } else { spectrum.constant.cost * value * value };
         dot(&coordinates, &spectrum.inverse_values) + constant

@@ -2,13 +2,13 @@
 
 use super::graded::{self, Columns, Reduced};
 use super::rank::{self, RANK_FLOOR};
-use super::{Basis, CONFIRMED_NULL, Conditioning, Parts, Spectrum, Unseen};
+use super::{Basis, CONFIRMED_NULL, Conditioning, NullMeans, Parts, Spectrum};
 use crate::design::Wide;
 use crate::error::Result;
 use crate::factor::dual::{inverse_penalties, kernel};
 use crate::factor::projection::Projection;
 use crate::linalg::svd::orthogonal_rows;
-use crate::linalg::vector::{add_scaled, dot, over, reciprocals, scale, times};
+use crate::linalg::vector::{add_scaled, add_squares, dot, over, reciprocals, scale, times};
 use crate::linalg::{Eigen, Mat};
 use crate::objective::{Intercept, Objective};
 
@@ -76,7 +76,7 @@ pub(crate) fn from_bordered_kernel(
             rows.push_row(row);
             conditioning.base += 4.0 * f64::EPSILON / values[i];
         } else {
-            unexplained.iter_mut().zip(&row[k + r..]).for_each(|(sum, z)| *sum += z * z);
+            add_squares(&mut unexplained, &row[k + r..]);
         }
     }
 
@@ -103,7 +103,7 @@ pub(crate) fn from_bordered_kernel(
     )?;
 
     // A mix of the two spectra's directions as coefficients, plus what neither of them sees.
-    let unseen = |of: fn(&Unseen) -> &Vec<f64>| {
+    let unseen = |of: fn(&NullMeans) -> &Vec<f64>| {
         let (mut sum, mut mix) = (vec![0.0; p], of(&parts.unseen).iter().copied());
         for part in both.into_iter().filter(|_| objective.intercept != Intercept::Free) {
             let along =
@@ -119,7 +119,7 @@ pub(crate) fn from_bordered_kernel(
     };
     let (penalised, unpenalised): (Result<_>, Result<_>) =
         (unseen(|u| &u.penalised), unseen(|u| &u.unpenalised));
-    parts.unseen = Unseen { penalised: penalised?, unpenalised: unpenalised? };
+    parts.unseen = NullMeans { penalised: penalised?, unpenalised: unpenalised? };
     parts.basis = Basis {
         directions: context
             .product(parts.basis.directions.view().col_range(0..k), edge.basis.directions.view()),
@@ -145,7 +145,7 @@ fn kernel_parts(
     let mut eigen = Eigen::new(&summary.context, &kernel)?;
     eigen.vectors.reshape(free, n);
     if projection.removed > eigen.values[0].abs() {
-        eigen.blur(projection.removed / eigen.values[0].abs());
+        eigen.scale_noise(projection.removed / eigen.values[0].abs());
     }
 
     // Repeated rows give true null directions. Any other unresolved one stays, blurred: it is
@@ -161,9 +161,9 @@ fn kernel_parts(
         let some = Mat::from_rows(n, eigen.vectors.iter_rows().skip(top).take(64));
         confirmed = confirmed && wide.transpose_times(&some)?.iter_rows().all(is_null);
     }
-    let (rank, blur) =
+    let (rank, scale_noise) =
         (if confirmed { eigen.resolved } else { free }, eigen.noise * eigen.values[0]);
-    eigen.values.iter_mut().for_each(|value| *value = value.max(blur));
+    eigen.values.iter_mut().for_each(|value| *value = value.max(scale_noise));
 
     let mut targets = wide.targets();
     let along = projection.split(context, &mut targets);
@@ -197,7 +197,7 @@ fn kernel_parts(
         directions,
     };
 
-    let mut unseen = Unseen::default();
+    let mut unseen = NullMeans::default();
     if objective.intercept != Intercept::Free {
         // Each projection leaves a share of what it removed, as large as the spectrum's error.
         let mut rest = summary.feature_means().to_vec();
@@ -249,7 +249,7 @@ impl Spectrum {
         );
         let (basis, unexplained) =
             (Basis::explicit(Vec::new(), Mat::zeros(self.rank(), 0)), self.unexplained.clone());
-        let (unseen, conditioning) = (Unseen::default(), self.conditioning);
+        let (unseen, conditioning) = (NullMeans::default(), self.conditioning);
         Spectrum::new(
             objective,
             Parts { inverse_values, basis, least_squares, unexplained, unseen, conditioning },

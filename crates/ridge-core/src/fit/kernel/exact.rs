@@ -141,7 +141,12 @@ impl Settings {
             }
             alphas.retain(|&alpha| alpha > 8.0 * shift);
             if alphas.is_empty() {
-                return Err(Error::Kernel);
+                let requirement =
+                    "larger, as this kernel is singular or not positive semi-definite";
+                return Err(match self.choice.grid.is_auto() {
+                    true => Error::Kernel,
+                    false => Error::parameter("alpha", 2.0 * shift, requirement),
+                });
             }
         };
         drop(matrix);

@@ -15,7 +15,7 @@ use crate::linalg::{Context, Mat};
 use crate::objective::Form;
 use crate::plan::Purpose;
 use crate::plan::limits::{DIRECT_SIDE, KERNEL_CENTRES, KERNEL_SELECTION_ROWS};
-use crate::select::{Criterion, Selection};
+use crate::select::Criterion;
 use crate::solve::Problem;
 use crate::summary::{MAX_SIDE, Shape, Summary};
 
@@ -79,6 +79,7 @@ impl<B> Ridge<B> {
     }
 
     /// How many centres [`Ridge::fit_kernel`] takes for so many rows, unless it is told.
+    #[doc(hidden)]
     pub fn default_centres(&self, rows: usize) -> usize {
         self.settings.default_centres(rows)
     }
@@ -111,11 +112,7 @@ impl Predictor for KernelModel {
         self.model.check()?;
         same_size("features, as in the fit", self.centres.cols(), x.cols())?;
         same_size("coefficients, one for each centre", centres.len(), coefficients.cols())?;
-        if let Some((row, (column, value))) =
-            (0..x.rows()).find_map(|i| Some((i, x.first_not_finite(i)?)))
-        {
-            return Err(Error::NotFinite { array: Array::X, row, column, value });
-        }
+        (0..x.rows()).try_for_each(|row| x.check_row(row, (Array::X, row)))?;
         let context = ridge.map(|ridge| &ridge.settings.context);
         let (threads, serial) =
             (context.map(|own| own.threads.clone()), context.map(Context::serial));
@@ -239,7 +236,7 @@ impl Settings {
         let mut model = self
             .finish(Problem::new(self.form.on(summary), Purpose::Kernel), &rule, validation)?
             .into_model();
-        whitener.unwhiten(context, &mut model.coefficients);
+        whitener.whiten_transposed(context, &mut model.coefficients);
         Ok(model)
     }
 
@@ -254,7 +251,7 @@ impl Settings {
             let matrix = Centres::new(family, gamma, &sample.x).matrix(&self.context, &sample.x)?;
             match settings.select_exactly(&source, &sample.weights, matrix) {
                 Err(Error::Kernel) => Ok(f64::INFINITY),
-                selection => selection.as_ref().map(Selection::cost).map_err(|_| Error::NoScore),
+                selection => selection.map(|own| own.cost()),
             }
         };
         let mut best = (cost(typical)?, typical);

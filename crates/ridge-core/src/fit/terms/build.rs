@@ -7,7 +7,7 @@ use super::column::{Column, extremes};
 use super::{Terms, scales};
 use crate::cause::Setting;
 use crate::design::{
-    Basis, Centres, Expansion, Family, Held, Kernel, Part, Sample, Source, spread,
+    Basis, Centres, Clamped, Expansion, Family, Kernel, Part, Sample, Source, spread,
 };
 use crate::error::{Error, Result, within_limit};
 use crate::fit::Settings;
@@ -82,10 +82,10 @@ pub(super) fn expansion(
             }
         }
     }
-    let inputs = |run: &Range<usize>| -> Vec<Held> {
+    let inputs = |run: &Range<usize>| -> Vec<Clamped> {
         let is_category = run.len() > 1 || categories.contains(run);
         let one = |j: usize| columns[place(j)].held.clone();
-        let level = |j: usize| Held { origin: 0.0, scale: 1.0, limits: [0.0, 1.0], ..one(j) };
+        let level = |j: usize| Clamped { origin: 0.0, scale: 1.0, limits: [0.0, 1.0], ..one(j) };
         let is_level = |j: usize| {
             is_category && columns[place(j)].values.iter().all(|x| (0.0..=1.0).contains(x))
         };
@@ -132,7 +132,7 @@ fn kernel_term(
     settings: &Settings,
     others: &Expansion,
     sample: &Sample,
-    mut runs: Vec<Vec<Held>>,
+    mut runs: Vec<Vec<Clamped>>,
     (Kernel { family, gamma, .. }, count): (&Kernel, usize),
 ) -> Result<(Basis, Factor, usize)> {
     if matches!(family, Family::Precomputed(_)) {
@@ -148,7 +148,7 @@ fn kernel_term(
         run.iter_mut().for_each(|input| input.scale *= scale);
     }
     let inputs = runs.concat();
-    let all = Held::all(&inputs, &sample.x);
+    let all = Clamped::all(&inputs, &sample.x);
     let points = all.pick_rows(&spread(&all, count, settings.seed));
     let gamma = match (gamma, family, &learned) {
         (Some(gamma), ..) => *gamma,

@@ -1,8 +1,9 @@
 //! What the training rows show of one feature: its scale, its knots, and how far to follow it.
 
-use crate::design::{Held, Ramp, Sample, Source, Spline};
+use crate::data::usual_range;
+use crate::design::{Clamped, Ramp, Sample, Source, Spline};
 use crate::error::{Error, Result};
-use crate::linalg::vector::{dot, usual_range};
+use crate::linalg::vector::dot;
 
 const KNOTS: usize = 20;
 /// How far past its usual values a feature is followed, as a share of their range.
@@ -16,7 +17,7 @@ pub(super) struct Column {
     /// The sample's distinct values, rising.
     pub values: Vec<f64>,
     /// Standardised, and held near the bulk of its values.
-    pub held: Held,
+    pub held: Clamped,
 }
 
 impl Column {
@@ -26,7 +27,7 @@ impl Column {
         let [low, high] = usual_range(&values);
         values.dedup();
         let limits = [low - MARGIN * (high - low), high + MARGIN * (high - low)];
-        let mut held = Held { place, limits, origin: 0.0, scale: 1.0 };
+        let mut held = Clamped { place, limits, origin: 0.0, scale: 1.0 };
         let (x, weight) = (sample.x.iter_rows(), sample.weights.iter().sum::<f64>());
         let mut x = Vec::from_iter(x.map(|row| held.limited(row) - low));
         let mean = dot(&x, &sample.weights) / weight;
@@ -38,9 +39,9 @@ impl Column {
 
     /// The input of a curve, which follows the tails but not typos, its spline and its ramps. There
     /// must be three values or more.
-    pub fn smooth(&self, extremes: &[f64]) -> Result<(Held, Spline, Vec<Ramp>)> {
+    pub fn smooth(&self, extremes: &[f64]) -> Result<(Clamped, Spline, Vec<Ramp>)> {
         let mut values = [&self.values, extremes].concat();
-        values.sort_by(f64::total_cmp);
+        values.sort_unstable_by(f64::total_cmp);
         values.dedup();
         let mirrored = Vec::from_iter(values.iter().rev().map(|x| -x));
         let [bulk_low, bulk_high] = self.held.limits;
@@ -50,7 +51,7 @@ impl Column {
         let values = Vec::from_iter([low].into_iter().chain(inner).chain([high]));
         let ramps = [Ramp { from: least, to: below }, Ramp { from: most, to: above }];
         let ramps = ramps.into_iter().filter(|ramp| ramp.to.is_finite()).collect();
-        Ok((Held { limits: [least, most], ..self.held.clone() }, spline(&values)?, ramps))
+        Ok((Clamped { limits: [least, most], ..self.held.clone() }, spline(&values)?, ramps))
     }
 }
 

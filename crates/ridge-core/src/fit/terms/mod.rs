@@ -206,7 +206,7 @@ impl Expanded<'_> {
         let kernel = self.expansion.terms().find(|(term, _)| *term == Term::Kernel);
         if let (Some((_, span)), Some(whitener)) = (kernel, &self.whitener) {
             let mut own = model.coefficients.view().col_range(span.clone()).to_mat();
-            whitener.unwhiten(&self.settings.context, &mut own);
+            whitener.whiten_transposed(&self.settings.context, &mut own);
             for (target, row) in own.iter_rows().enumerate() {
                 model.coefficients.row_mut(target)[span.clone()].copy_from_slice(row);
             }
@@ -220,11 +220,8 @@ impl Expanded<'_> {
         [training, test]: [Source<'_>; 2],
         visit: &dyn Fn(&HeldOut),
     ) -> Result<()> {
-        let model = self
-            .settings
-            .analyze_terms(training, &self.terms)?
-            .term_model()
-            .ok_or(Error::NoScore)?;
+        let analysis = self.settings.analyze_terms(training, &self.terms)?;
+        let model = analysis.term_model().ok_or(Error::NoScore)?;
         test.batches(|panel| {
             let rows = Vec::from_iter((0..panel.len).map(|i| panel.row(i)));
             let x = panel.data.x.pick_rows(&rows);
@@ -235,7 +232,7 @@ impl Expanded<'_> {
                     panel.data.y.get(rows[i], t)
                 }),
                 predicted: model.predict(&Features::Sparse(x))?,
-                means: Vec::new(),
+                means: analysis.target_means().into(),
             });
             Ok(())
         })

@@ -10,7 +10,7 @@
 //! Weights are ignored: the evidence would take a heavy row to be precise, and fit its noise.
 
 use crate::data::Data;
-use crate::design::{Centres, Expansion, Family, Held, Sample, Source};
+use crate::design::{Centres, Clamped, Expansion, Family, Sample, Source};
 use crate::error::Result;
 use crate::fit::{Rule, Settings};
 use crate::linalg::triangular::Factor;
@@ -32,14 +32,14 @@ pub(super) fn learn(
     settings: &Settings,
     others: &Expansion,
     sample: &Sample,
-    runs: &[Vec<Held>],
+    runs: &[Vec<Clamped>],
 ) -> Result<Option<Vec<f64>>> {
     let (count, context) = (runs.len(), &settings.context);
     let sample = sample.pick(&Vec::from_iter(0..sample.rows.len().min(ROWS)));
     if sample.rows.len() < ROWS_FOR_EACH * count.max(3) {
         return Ok(None);
     }
-    let x = Held::all(&runs.concat(), &sample.x);
+    let x = Clamped::all(&runs.concat(), &sample.x);
     let owners = Vec::from_iter(runs.iter().enumerate().flat_map(|(k, run)| vec![k; run.len()]));
     let targets = left_over(settings, others, &sample, &x)?;
     if targets.rows() == 0 {
@@ -61,8 +61,8 @@ pub(super) fn learn(
             break;
         };
         let mean = logs[..count].iter().sum::<f64>() / count as f64;
-        let pull = |log: &f64| 2.0 * (log - mean) + 0.5 * (mean - start) / count as f64;
-        let mut gradient = Vec::from_iter(logs[..count].iter().map(pull).chain([slope]));
+        let prior_slope = |log: &f64| 2.0 * (log - mean) + 0.5 * (mean - start) / count as f64;
+        let mut gradient = Vec::from_iter(logs[..count].iter().map(prior_slope).chain([slope]));
         owners.iter().zip(slopes).for_each(|(&k, slope)| gradient[k] += slope);
         value += logs[..count].iter().map(|log| (log - mean).powi(2)).sum::<f64>()
             + (mean - start).powi(2) / 4.0;
@@ -145,16 +145,16 @@ fn deviance(
         -1.0,
         context.product(betas.view(), features.view().t()).as_slice(),
     );
-    whitener.unwhiten(context, &mut duals);
+    whitener.whiten_transposed(context, &mut duals);
 
     // The derivatives by the kernel's entries: 2(ΦM⁻¹L⁻¹ − rwᵀn/c) for the rows', and
     // L⁻ᵀ(αM⁻¹ − I)L⁻¹ + αwwᵀn/c for the centres' own, where w = L⁻ᵀβ.
     let mut among = Mat::from_fn(m, m, |k, l| alpha * inverse[(k, l)] - f64::from(k == l));
     let mut slope = (0..m).map(|k| among[(k, k)]).sum::<f64>();
-    whitener.unwhiten(context, &mut among);
+    whitener.whiten_transposed(context, &mut among);
     let (mut among, mut mixed) = (among.transposed(), inverse);
-    whitener.unwhiten(context, &mut among);
-    whitener.unwhiten(context, &mut mixed);
+    whitener.whiten_transposed(context, &mut among);
+    whitener.whiten_transposed(context, &mut mixed);
     let mut changes = context.product(features.view(), mixed.view());
     let mut value = factor.log_determinant() - m as f64 * alpha.ln();
     for ((beta, residual), dual) in

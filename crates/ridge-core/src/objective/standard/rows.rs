@@ -1,10 +1,9 @@
 //! Rows in standard form.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Ldl, Standard};
-use crate::data::{Data, Features, RowSet, Shift, Sparse};
+use crate::data::{Data, Features, Sparse};
 use crate::design::{Batch, Source};
 use crate::error::{Result, within_limit};
 use crate::linalg::double::Double;
@@ -45,7 +44,7 @@ impl Standard {
         let (mut out, mut origin) = (Mat::zeros(x.rows(), x.cols()), vec![0.0; x.cols()]);
         self.linked().iter().for_each(|&j| origin[j] = self.origin[j]);
         context.threads.fill_rows(&mut out, x.cols(), |rows, out| {
-            let mut panel = shifted(x, rows, &origin);
+            let mut panel = x.shifted_rows(rows, &origin);
             self.on_linked(&mut panel, |ldl, own| self.convert(&context.serial(), ldl, own, 1.0));
             out.copy_from_slice(panel.as_slice());
         })?;
@@ -85,7 +84,7 @@ impl Standard {
             return context.threads.fill_rows(y, x.cols(), |rows, out| {
                 let fits = context
                     .serial()
-                    .product(shifted(x, rows, &self.origin).view(), prior.view().t());
+                    .product(x.shifted_rows(rows, &self.origin).view(), prior.view().t());
                 out.iter_mut().zip(fits.as_slice()).for_each(|(y, fit)| *y -= fit);
             });
         };
@@ -108,10 +107,4 @@ impl Standard {
         }
         Ok(())
     }
-}
-
-fn shifted(x: &Features<'_>, rows: Range<usize>, origin: &[f64]) -> Mat {
-    let (mut panel, offset) = (Mat::zeros(rows.len(), x.cols()), &vec![0.0; x.cols()]);
-    x.load(RowSet::run(rows), 0..x.cols(), Shift { origin, offset }, panel.view_mut(), false);
-    panel
 }

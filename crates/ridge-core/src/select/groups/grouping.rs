@@ -7,7 +7,7 @@ use crate::objective::{Form, Intercept, Objective};
 /// At this many times its trace, a group keeps at most a millionth of a degree of freedom.
 const CAP: f64 = 1e6;
 /// A column counts toward what is typical with at most this many times the median grade.
-const DOMINANT: f64 = 100.0;
+const TRACE_CLIP: f64 = 100.0;
 
 pub(crate) struct Grouping {
     /// `None` for an unpenalised column that the caller put in no group.
@@ -95,7 +95,7 @@ impl Grouping {
             let Some(&median) = grades.get(grades.len().saturating_sub(1) / 2) else {
                 return Span::default();
             };
-            let trace = grades.iter().map(|grade| grade.min(DOMINANT * median)).sum();
+            let trace = grades.iter().map(|grade| grade.min(TRACE_CLIP * median)).sum();
             Span { least: grades[0], median, trace, cap: cap.min(1e300) }
         };
         grades.into_iter().zip(caps).map(span).collect()

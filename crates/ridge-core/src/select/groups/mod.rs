@@ -11,6 +11,7 @@ pub(crate) use self::grouping::Grouping;
 pub(crate) use self::held_out::minimise_held_out;
 use crate::error::Result;
 use crate::linalg::Mat;
+use crate::linalg::vector::order_by;
 use crate::solve::Problem;
 
 /// The penalties that were learned. Each matrix has a row for each target and a column for each group.
@@ -71,9 +72,8 @@ impl GroupPenalties {
 
     /// Each distinct row of `alphas`, with the targets that have it.
     pub(crate) fn sets(alphas: &Mat) -> Vec<(&[f64], Vec<usize>)> {
-        let mut targets = Vec::from_iter(0..alphas.rows());
         let bits = |target: usize| alphas.row(target).iter().map(|alpha| alpha.to_bits());
-        targets.sort_by(|&a, &b| bits(a).cmp(bits(b)));
+        let targets = order_by(alphas.rows(), &|a, b| bits(a).cmp(bits(b)));
         let runs = targets.chunk_by(|&a, &b| alphas.row(a) == alphas.row(b));
         runs.map(|run| (alphas.row(run[0]), run.to_vec())).collect()
     }

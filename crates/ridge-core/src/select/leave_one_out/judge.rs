@@ -2,7 +2,7 @@
 
 use crate::design::Projected;
 use crate::linalg::vector::{dot, times};
-use crate::select::sweep::{Lane, Sweep};
+use crate::select::sweep::{Sweep, Workspace};
 
 /// A row is pivotal when 1 − h₀ is under this.
 pub(super) const PIVOTAL: f64 = 1e-4;
@@ -52,7 +52,7 @@ impl<'a> Judge<'a> {
     /// Scores the rows with 1 − h₀ from `threshold` up, or known to be 0, and returns the others.
     pub fn score_ordinary(
         &self,
-        lane: &mut Lane<'_>,
+        lane: &mut Workspace<'_>,
         rows: &Projected,
         threshold: f64,
     ) -> Option<Projected> {
@@ -75,7 +75,12 @@ impl<'a> Judge<'a> {
 
     /// Zeroes the lane's 1 − h₀ and e₀ where they are rounding, and judges each row. 1 − h₀ is
     /// known to the square of the noise if it has been `recomputed`.
-    pub fn doubts(&self, lane: &mut Lane<'_>, rows: &Projected, recomputed: bool) -> Vec<Doubt> {
+    pub fn doubts(
+        &self,
+        lane: &mut Workspace<'_>,
+        rows: &Projected,
+        recomputed: bool,
+    ) -> Vec<Doubt> {
         let (spectrum, power) = (self.sweep.spectrum, 1 + i32::from(recomputed));
         let one = |(i, z): (usize, &[f64])| {
             let is_exact = spectrum.is_saturated()
@@ -124,7 +129,7 @@ impl<'a> Judge<'a> {
     /// Scores the judged rows that are `wanted`, and counts those that no α can predict.
     pub fn score_pivotal(
         &self,
-        lane: &mut Lane<'_>,
+        lane: &mut Workspace<'_>,
         rows: &Projected,
         wanted: impl Fn(usize) -> bool,
     ) {

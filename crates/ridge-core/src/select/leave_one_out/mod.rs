@@ -9,11 +9,11 @@
 //!
 //! A row can lie so far out that even those are rounding. It is then left out for real.
 
-mod by_levels;
+mod by_elimination;
 mod judge;
 
 use self::judge::{Doubt, FAR_OUT, Judge, PIVOTAL};
-use super::sweep::{Lane, Sweep};
+use super::sweep::{Sweep, Workspace};
 use crate::cause::Obstacle;
 use crate::design::{Projected, Source};
 use crate::error::{Error, Result};
@@ -32,9 +32,9 @@ const SMALL_PIVOTAL: f64 = 0.05;
 
 /// The losses of all the problem's rows.
 pub(crate) fn leave_one_out(problem: &Problem<'_>, request: Request<'_>) -> Result<Losses> {
-    if problem.scores_by_levels(request.alphas.len()) {
-        match by_levels::losses(problem, request) {
-            Err(error) if error.is_failure_of_route() => problem.give_up_levels(),
+    if problem.scores_by_elimination(request.alphas.len()) {
+        match by_elimination::losses(problem, request) {
+            Err(error) if error.is_failure_of_route() => problem.give_up_elimination(),
             outcome => return outcome,
         }
     }
@@ -86,7 +86,7 @@ fn by_spectrum(problem: &Problem<'_>, request: Request<'_>) -> Result<Losses> {
             }
         }
     }
-    Losses::total(lanes.into_iter().map(Lane::into_losses).chain(refits))
+    Losses::total(lanes.into_iter().map(Workspace::into_losses).chain(refits))
 }
 
 /// The losses of `part`, some of the rows that `problem` was summed from. The other rows are out
@@ -99,7 +99,7 @@ pub(crate) fn leave_one_out_part(
     let (summary, spectrum) = (problem.summary(), problem.scoring_spectrum(least_alpha)?);
     let sweep = Sweep::new(summary, spectrum, request);
     let judge = Judge::new(&sweep, least_alpha, FAR_OUT);
-    let score = |lane: &mut Lane<'_>, rows: &Projected| {
+    let score = |lane: &mut Workspace<'_>, rows: &Projected| {
         let Some(rows) = judge.score_ordinary(lane, rows, PIVOTAL) else { return Ok(()) };
         sweep.least_squares(lane, &rows);
         if let Some(i) =
@@ -116,7 +116,7 @@ pub(crate) fn leave_one_out_part(
         || sweep.lane(),
         score,
     )?;
-    Losses::total(lanes.into_iter().map(Lane::into_losses))
+    Losses::total(lanes.into_iter().map(Workspace::into_losses))
 }
 
 /// The losses of one row, from a fit to the others with the same penalties. `None` if the others
@@ -152,7 +152,7 @@ fn refit(
 fn recompute(
     summary: &Summary<'_>,
     sweep: &Sweep<'_>,
-    lane: &mut Lane<'_>,
+    lane: &mut Workspace<'_>,
     pivotal: &Projected,
 ) -> Result<()> {
     let (spectrum, serial) = (sweep.spectrum, summary.context.serial());

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::factor::Triangular;
 use crate::linalg::vector::{dot, times};
 use crate::linalg::{Context, Mat};
-use crate::objective::{Level, Objective};
+use crate::objective::{InterceptPart, Objective};
 
 /// Under this share of its terms, the cost has lost too many digits in yᵀy − βᵀXᵀy.
 const CANCELLED: f64 = 1e-5;
@@ -33,7 +33,7 @@ impl<'a> Primal<'a> {
     ) -> Result<Option<Triangular<'b>>> {
         let is_reliable = |factor: &Triangular<'_>| factor.error <= RELIABLE;
         if self.eliminates {
-            return Ok(Triangular::by_levels(objective, context, 1.0)?.filter(is_reliable));
+            return Ok(Triangular::by_elimination(objective, context, 1.0)?.filter(is_reliable));
         }
         let gram = objective.summary.gram()?;
         match Triangular::cholesky(objective, context, 1.0, (gram, false)) {
@@ -72,7 +72,7 @@ impl Likelihood for Primal<'_> {
         let crosses: Result<Vec<_>> = targets.iter().map(|&target| summary.cross(target)).collect();
         let crosses = Mat::from_rows(p, crosses?);
         let means = Vec::from_iter(targets.iter().map(|&target| summary.target_means()[target]));
-        let mut levels = vec![Level::default(); targets.len()];
+        let mut levels = vec![InterceptPart::default(); targets.len()];
         let betas = factor.correct(crosses.clone(), &means, &mut levels);
         let mut point = Point {
             log_determinant: factor.log_determinant() - priors,
@@ -83,23 +83,23 @@ impl Likelihood for Primal<'_> {
             products: Vec::new(),
         };
         for (i, (&target, beta)) in targets.iter().zip(betas.iter_rows()).enumerate() {
-            let (pulls, multiplier) = (times(shifts, beta), levels[i].multiplier);
+            let (gradients, multiplier) = (times(shifts, beta), levels[i].multiplier);
             let (total, level) = (summary.target_squares()[target], multiplier * means[i]);
             let mut cost = total - dot(beta, crosses.row(i)) + level;
             if cost < CANCELLED * (total + level.abs() + summary.standard_norm(beta).powi(2)) {
-                let rest = dot(&pulls, beta) + multiplier.powi(2) / summary.moments.weight;
+                let rest = dot(&gradients, beta) + multiplier.powi(2) / summary.moments.weight;
                 cost = (self.residual_sum(target, beta)? + rest).max(1e-28 * total);
             }
             point.costs.push(cost);
-            point.penalties.push_row(&grouping.sums(times(&pulls, beta)));
+            point.penalties.push_row(&grouping.sums(times(&gradients, beta)));
             if i < CURVATURE_TARGETS {
                 let own =
-                    |k, j: usize| if grouping.of_column[j] == Some(k) { pulls[j] } else { 0.0 };
+                    |k, j: usize| if grouping.of_column[j] == Some(k) { gradients[j] } else { 0.0 };
                 let (zeros, mut levels) =
-                    (vec![0.0; grouping.count], vec![Level::default(); grouping.count]);
+                    (vec![0.0; grouping.count], vec![InterceptPart::default(); grouping.count]);
                 let responses =
                     factor.correct(Mat::from_fn(grouping.count, p, own), &zeros, &mut levels);
-                let taken = responses.iter_rows().map(|row| grouping.sums(times(row, &pulls)));
+                let taken = responses.iter_rows().map(|row| grouping.sums(times(row, &gradients)));
                 let taken = Mat::from_rows(grouping.count, taken);
                 point.products.push(Mat::from_fn(grouping.count, grouping.count, |k, l| {
                     f64::from(k == l) * point.penalties[(i, k)] - taken[(k, l)]

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::factor::{Leverages, Triangular};
 use crate::linalg::Context;
 use crate::linalg::vector::reciprocals;
-use crate::objective::{Level, Precision};
+use crate::objective::{InterceptPart, Precision};
 use crate::plan::limits::REFINABLE;
 
 /// What elimination has found so far.
@@ -22,26 +22,26 @@ pub(super) struct Record {
 
 impl Problem<'_> {
     /// Whether leave-one-out at so many `alphas` should be by elimination.
-    pub(crate) fn scores_by_levels(&self, alphas: usize) -> bool {
+    pub(crate) fn scores_by_elimination(&self, alphas: usize) -> bool {
         self.shape().eliminates()
             && self.shape().eliminates_at(alphas)
-            && !self.by_levels.has_failed.load(Ordering::Relaxed)
+            && !self.by_elimination.has_failed.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn give_up_levels(&self) {
-        self.by_levels.has_failed.store(true, Ordering::Relaxed);
+    pub(crate) fn give_up_elimination(&self) {
+        self.by_elimination.has_failed.store(true, Ordering::Relaxed);
     }
 
     /// Each target's solution at α, and 1/(1 − h) for each row. It fails where 1 − h has too few
     /// digits left, as for a far-out row or at a vanishing α.
-    pub(crate) fn fit_by_levels(
+    pub(crate) fn fit_by_elimination(
         &self,
         context: &Context,
         alpha: f64,
     ) -> Result<(Vec<Solution>, Vec<f64>)> {
         let (summary, refusal) =
             (self.summary(), || Error::IllConditioned { solver: "cholesky", alpha });
-        let factor = Triangular::by_levels(&self.objective, context, alpha)?;
+        let factor = Triangular::by_elimination(&self.objective, context, alpha)?;
         let factor = factor.filter(|factor| factor.error <= REFINABLE).ok_or_else(refusal)?;
         let Leverages { gaps, terms } = factor.leverages()?.ok_or_else(refusal)?;
         let tolerance = self.job.scoring_tolerance();
@@ -56,8 +56,9 @@ impl Problem<'_> {
                 &cases,
                 |means, levels| Ok(factor.correct(crosses, means, levels)),
             )?;
-        let correct =
-            |rows, means: &[f64], levels: &mut [Level]| Ok(factor.correct(rows, means, levels));
+        let correct = |rows, means: &[f64], levels: &mut [InterceptPart]| {
+            Ok(factor.correct(rows, means, levels))
+        };
         if factor.error > tolerance
             && estimate.refine((factor.error, Precision::Double), correct)? > tolerance
         {
@@ -73,7 +74,7 @@ impl Problem<'_> {
             1.0
         };
         let freedom = (gaps.iter().map(|gap| 1.0 - gap).sum::<f64>() - own).max(0.0);
-        self.by_levels
+        self.by_elimination
             .freedoms
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
@@ -82,16 +83,17 @@ impl Problem<'_> {
     }
 
     /// The degrees of freedom at α, if leave-one-out there is by elimination.
-    pub(crate) fn df_by_levels(&self, alpha: f64) -> Result<Option<f64>> {
+    pub(crate) fn df_by_elimination(&self, alpha: f64) -> Result<Option<f64>> {
         let known = || {
-            let freedoms = self.by_levels.freedoms.lock().unwrap_or_else(PoisonError::into_inner);
+            let freedoms =
+                self.by_elimination.freedoms.lock().unwrap_or_else(PoisonError::into_inner);
             freedoms.iter().find(|(known, _)| *known == alpha).map(|(_, freedom)| *freedom)
         };
-        if !self.scores_by_levels(1) {
+        if !self.scores_by_elimination(1) {
             return Ok(None);
         }
         match known().map_or_else(
-            || self.fit_by_levels(&self.summary().context, alpha).map(drop),
+            || self.fit_by_elimination(&self.summary().context, alpha).map(drop),
             |_| Ok(()),
         ) {
             Err(error) if !error.is_failure_of_route() => Err(error),

@@ -13,7 +13,8 @@ pub(super) fn losses(problem: &Problem<'_>, request: Request<'_>) -> Result<Loss
     let stage = threads.stage("scoring penalties", alphas.len());
     let side_by_side = threads.count(usize::MAX).min(alphas.len());
     let context = if side_by_side > 1 { summary.context.serial() } else { summary.context.clone() };
-    let one = |&alpha: &f64| problem.fit_by_levels(&context, alpha).inspect(|_| stage.advance(1));
+    let one =
+        |&alpha: &f64| problem.fit_by_elimination(&context, alpha).inspect(|_| stage.advance(1));
     let (by_alpha, inflation): (Vec<_>, Vec<_>) =
         threads.map(alphas, usize::MAX, one)?.into_iter().unzip();
     let mut paths = Vec::from_iter(by_alpha.into_iter().map(Vec::into_iter));
