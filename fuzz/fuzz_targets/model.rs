@@ -2,6 +2,8 @@
 
 #![no_main]
 
+use std::cmp::Ordering::Greater;
+
 use ridge_model::ModelFile;
 use ridge_table::{Format, Inputs, Purpose};
 
@@ -20,21 +22,18 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let format = Format::default();
     let inputs = Inputs::open(table.path(), &format, encoding, Purpose::Predict, &|_, _| ());
     for batch in inputs.into_iter().flatten().flatten() {
-        let Ok(predictions) = model.predict(&batch.x()) else { continue };
-        for row in predictions.iter_rows() {
-            if let Some(classes) = encoding.classes() {
-                assert!(ridge_core::class_of(row) < classes.len());
-            }
-            for (target, &prediction) in row.iter().enumerate() {
-                if let Ok(Some(interval)) = model.interval(target, 0.9) {
-                    let [lower, upper] = interval(prediction);
-                    assert!(
-                        lower <= upper
-                            || !prediction.is_finite()
-                            || lower.is_nan()
-                            || upper.is_nan()
-                    );
-                }
+        let Ok(predictions) = model.predict_batch(&batch) else { continue };
+        let _ = model.explanation().effects((&batch.x(), &[0]), |_, _| ());
+        if let Some(classes) = encoding.classes() {
+            assert!(
+                model.decision().apply(&predictions).classes.iter().all(|&k| k < classes.len())
+            );
+        }
+        for (target, &prediction) in predictions.iter_rows().flat_map(|row| row.iter().enumerate())
+        {
+            if let Ok(Some(interval)) = model.interval(target, 0.9) {
+                let [lower, upper] = interval(prediction);
+                assert!(!prediction.is_finite() || lower.partial_cmp(&upper) != Some(Greater));
             }
         }
     }

@@ -27,6 +27,8 @@ fn options(length: usize, target: &str) -> Options {
         3 => options.format.na = vec!["-200".into()],
         4 => options.weights = Some("x".into()),
         5 => options.categorical = vec!["x".into()],
+        6 => options.dates = vec!["x".into()],
+        7 => (options.classify, options.weights) = (true, Some("x".into())),
         _ => {}
     }
     options

@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::anyhow;
 use ridge_table::Training;
 
-use crate::view::text::printable;
+use crate::text::printable;
 
 /// The options are at fault, and not the data.
 #[derive(Debug, thiserror::Error)]

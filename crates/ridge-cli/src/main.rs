@@ -1,15 +1,24 @@
 //! The `ridge` command.
 //!
-//! `args` checks the arguments, `commands` has a module for each subcommand, and `view`, `plot` and
+//! `args` checks the arguments, `commands` has a module for each subcommand, and `plot`, `view` and
 //! `output` present what `ridge_model` found.
 
-mod args;
-mod commands;
-mod console;
+// Each module uses only those before it. Blank lines keep rustfmt from sorting them.
+mod text;
+
 mod failure;
+
+mod console;
+
 mod output;
+
+mod args;
+
 mod plot;
+
 mod view;
+
+mod commands;
 
 use std::process::ExitCode;
 

@@ -1,4 +1,4 @@
-//! Each layer of core uses only those that lib.rs declares before it.
+//! Each layer of core, and of the command, uses only those that its root declares before it.
 
 use std::fs;
 use std::path::Path;
@@ -12,17 +12,24 @@ fn source(path: &Path) -> String {
 
 #[test]
 fn there_is_no_cycle() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let library = source(&root.join("lib"));
+    check("src", "lib");
+    check("../ridge-cli/src", "main");
+}
+
+fn check(folder: &str, file: &str) {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
+    let library = source(&root.join(file));
     let layers: Vec<&str> =
         library.lines().filter_map(|line| line.split_once("mod ")?.1.strip_suffix(';')).collect();
-    assert!(layers.len() > 10);
+    assert!(layers.len() > 5);
     for (place, layer) in layers.iter().enumerate() {
         for line in source(&root.join(layer)).lines().filter(|line| !line.trim().starts_with("//"))
         {
             for path in line.split("crate::").skip(1) {
                 let used = path.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
-                assert!(layers[..=place].contains(&used), "{layer} uses {used}: {line}");
+                // Only the last layer may use several in one `crate::{…}`.
+                let is_last = place + 1 == layers.len();
+                assert!(is_last || layers[..=place].contains(&used), "{layer} uses {used}: {line}");
             }
         }
     }

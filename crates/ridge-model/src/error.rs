@@ -1,8 +1,7 @@
 //! Errors, in terms of columns, lines and options.
 
 use ridge::Error as Cause;
-use ridge::cause::Array;
-use ridge::cause::{Obstacle, Setting};
+use ridge::cause::{Array, Obstacle, Setting};
 use ridge_table::Training;
 
 use crate::file::LoadError;

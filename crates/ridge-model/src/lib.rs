@@ -36,6 +36,6 @@ pub use fitting::held_out::HeldOut;
 pub use fitting::path::{Coefficients, Path};
 pub use fitting::statistics::{Leverage, Spread, Statistics};
 pub use fitting::{Detail, Fit, Job, fit, score_name};
-pub use options::{Options, Select};
+pub use options::{Kernel, Options, Select};
 pub use place::Place;
 pub use tally::{Locate, Tally, UNSEEN};

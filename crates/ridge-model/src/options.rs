@@ -1,6 +1,7 @@
 //! What a caller can ask for. Each field is the command's option of the same name.
 
-use ridge::{Grid, Intercept, Kernel, Penalty, Score};
+use ridge::{Grid, Intercept, Penalty, Score};
+use serde::Deserialize;
 
 use crate::error::{Result, require};
 
@@ -51,10 +52,27 @@ pub struct Options {
     pub interact: Vec<String>,
     /// A kernel on all the features.
     pub kernel: Option<Kernel>,
+    /// Its γ, in place of learned scales.
+    pub gamma: Option<f64>,
+    /// How many training rows it compares with.
+    pub centers: Option<usize>,
+}
+
+/// The form of a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kernel {
+    /// exp(−γ‖x − z‖²).
+    Rbf,
+    /// exp(−γ‖x − z‖₁).
+    Laplacian,
+    /// (γ x·z + 1)³.
+    Polynomial,
 }
 
 /// What chooses the penalty.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Select {
     /// Exact leave-one-out.
     Loo,

@@ -63,6 +63,15 @@ pub fn named(error: Error, names: &[String]) -> PyErr {
     })
 }
 
+pub fn unknown(what: &str, name: &str) -> PyErr {
+    PyValueError::new_err(format!("there is no {what} called {name:?}"))
+}
+
+/// The variant of that name.
+pub fn called<T: DeserializeOwned>(what: &str, name: &str) -> PyResult<T> {
+    serde_json::from_value(name.into()).map_err(|_| unknown(what, name))
+}
+
 /// Hands over the matrix's memory.
 pub fn array(py: Python<'_>, matrix: Mat) -> PyResult<Bound<'_, PyArray2<f64>>> {
     let shape = [matrix.rows(), matrix.cols()];

@@ -4,9 +4,9 @@ use pyo3::prelude::*;
 use ridge::{Family, Kernel, KernelModel, Mat, Model};
 
 use crate::arrays::{Array, Matrix};
-use crate::convert::{array, exception};
+use crate::convert::{array, exception, unknown};
 use crate::data::Data;
-use crate::plan::{Plan, unknown};
+use crate::plan::Plan;
 use crate::results::Fit;
 
 /// A name, the degree and the offset of a polynomial, and the centres of a precomputed kernel.

@@ -1,7 +1,6 @@
 //! A fit's settings, and everything that can be run with them.
 
 use numpy::{IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1, ToPyArray};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use ridge::input::Split;
@@ -13,7 +12,7 @@ use ridge::{
 };
 
 use crate::arrays::{Array, Matrix};
-use crate::convert::{array, exception, from_bytes, named, to_bytes};
+use crate::convert::{array, called, exception, from_bytes, named, to_bytes, unknown};
 use crate::data::{Data, Origin, Source, accumulator_work, accumulators};
 use crate::results::{Fit, held_out_predictions, path_arrays};
 use crate::statistics::{Statistics, Wanted};
@@ -43,15 +42,7 @@ pub struct Plan {
     jobs: Option<isize>,
     probability: bool,
     /// Those of the features, if they have any.
-    names: Vec<String>,
-}
-
-pub fn unknown(what: &str, name: &str) -> PyErr {
-    PyValueError::new_err(format!("there is no {what} called {name:?}"))
-}
-
-pub fn score_named(name: &str) -> PyResult<Score> {
-    serde_json::from_value(name.into()).map_err(|_| unknown("score", name))
+    names: Option<Py<PyAny>>,
 }
 
 fn with_solver(ridge: Ridge, name: &str, (tolerance, max_iterations): Limits) -> PyResult<Ridge> {
@@ -77,7 +68,7 @@ impl Plan {
         *, backend, jobs, intercept = true, standardize = false, factors = None, solver = "auto",
         iteration = (None, None), alphas = None, criterion = "loo", grid = None, splits = Vec::new(),
         score = "mse", per_target = false, predictions = false, matrix = None, prior = None,
-        bounds = None, groups = None, probability = false, names = Vec::new(),
+        bounds = None, groups = None, probability = false, names = None,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
     fn new(
@@ -100,11 +91,11 @@ impl Plan {
         bounds: Option<(Vec<f64>, Vec<f64>)>,
         groups: Option<Vec<Vec<usize>>>,
         probability: bool,
-        names: Vec<String>,
+        names: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         let count = if alphas.is_some() { 1 } else { grid.as_ref().map_or(AUTO_GRID, Vec::len) };
         let grid = grid.map_or_else(Grid::auto, Grid::alphas);
-        let score = score_named(score)?;
+        let score = called("score", score)?;
         // One row has no R² or correlation of its own, so such folds are scored together.
         let average = !matches!(score, Score::R2 | Score::Correlation)
             || splits.iter().all(|(_, test)| test.as_array().len() > 1);
@@ -381,8 +372,10 @@ impl Plan {
         work: f64,
         job: impl FnOnce(Ridge) -> ridge::Result<T> + Send,
     ) -> PyResult<T> {
-        threads::run(py, &self.ridge, self.jobs, work, job)?
-            .map_err(|error| named(error, &self.names))
+        threads::run(py, &self.ridge, self.jobs, work, job)?.map_err(|error| {
+            let names = self.names.as_ref().and_then(|names| names.extract::<Vec<String>>(py).ok());
+            named(error, &names.unwrap_or_default())
+        })
     }
 }
 

@@ -1,7 +1,5 @@
 //! What `summary`, `predict_interval` and `predict_proba` need, from one held-out pass.
 
-use std::sync::Mutex;
-
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -40,30 +38,23 @@ fn optional<T>(figure: ridge::Result<T>) -> ridge::Result<Option<T>> {
     }
 }
 
-fn held_out(analysis: &Analysis<'_>, wanted: Wanted) -> ridge::Result<(Losses, HeldOut)> {
-    let (means, losses) =
-        (analysis.target_means(), Mutex::new(Ok(Losses::new(analysis.target_means()))));
-    let sample = match wanted {
-        Wanted::Probabilities { .. } => Reservoir::for_classes(means.len()),
-        _ => Reservoir::for_numbers(means.len()),
-    };
-    let sample = sample.filled(|add| {
-        let visit = |some: &HeldOut| {
-            let mut all = losses.lock().expect("no thread panics while it holds the lock");
-            if let Ok(Err(error)) =
-                all.as_mut().map(|all| all.add(&some.observed, &some.predicted, &some.weights))
-            {
-                *all = Err(error);
-            }
-            add(some);
+/// The losses, and for intervals or probabilities a sample of the rows.
+fn held_out(analysis: &Analysis<'_>, wanted: Wanted) -> ridge::Result<(Losses, Option<HeldOut>)> {
+    let means = analysis.target_means();
+    let mut sample = None;
+    let losses = Losses::new(means).filled(|tally| {
+        let (reservoir, by_scores) = match wanted {
+            Wanted::Accuracy => return analysis.held_out(tally),
+            Wanted::Intervals => (Reservoir::for_numbers(means.len()), false),
+            Wanted::Probabilities { .. } => (Reservoir::for_classes(means.len()), true),
         };
-        match wanted {
-            Wanted::Probabilities { .. } => analysis.held_out_scores(visit),
-            _ => analysis.held_out(visit),
-        }
+        let filled = reservoir.filled(|keep| {
+            let both = |some: &HeldOut| [tally, keep].iter().for_each(|visit| visit(some));
+            if by_scores { analysis.held_out_scores(both) } else { analysis.held_out(both) }
+        });
+        filled.map(|reservoir| sample = reservoir.finish())
     })?;
-    let losses = losses.into_inner().expect("no thread panicked while it held the lock")?;
-    Ok((losses, sample.finish().ok_or(Error::NoScore)?))
+    if losses.rows() > 0 { Ok((losses, sample)) } else { Err(Error::NoScore) }
 }
 
 impl Statistics {
@@ -105,7 +96,7 @@ impl Statistics {
         let is_dear =
             economizes && by_folds && model.rows.min(model.coefficients.cols()) > CHEAP_SIDE;
         let (mse, mut intervals, mut odds) = (analysis.mse()?, None, None);
-        match (wanted, &sample) {
+        match (wanted, &sample.flatten()) {
             (Wanted::Intervals, Some(rows)) => {
                 intervals =
                     Some(to_bytes(&Intervals::from_predictions(&rows.observed, &rows.predicted)?)?);

@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+pub(crate) use ridge_core::counted;
+
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -131,11 +133,6 @@ pub(crate) fn about(what: &str, names: &[impl AsRef<str>], remedy: &str) -> Opti
 
 fn shortened(text: &str) -> String {
     text.char_indices().nth(60).map_or_else(|| text.into(), |(end, _)| format!("{}…", &text[..end]))
-}
-
-/// "1 row", "2 rows".
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// The name most like `wanted`, or else the choice.

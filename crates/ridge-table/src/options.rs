@@ -25,7 +25,8 @@ pub enum DateOrder {
 }
 
 /// What to do with a training row that lacks a numeric feature.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Missing {
     /// Fill the cell with the column's weighted mean.
     #[default]

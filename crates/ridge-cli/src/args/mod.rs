@@ -88,7 +88,7 @@ pub struct Fit {
     pub plot_kind: Option<PlotKind>,
 
     /// Add σ², standard errors, posterior spreads, variance inflation and the highest leverages
-    #[arg(long, alias = "statistics", help_heading = "Output")]
+    #[arg(long, help_heading = "Output")]
     pub stats: bool,
 
     #[command(flatten)]

@@ -3,11 +3,11 @@
 use anyhow::{Result, ensure};
 use clap::{ArgGroup, Args, ValueEnum};
 use ridge::solver::Cg;
-use ridge::{Family, Grid, Intercept, Kernel, Penalty, Ridge};
-use ridge_model::Options;
+use ridge::{Grid, Intercept, Penalty, Ridge, Score};
+use ridge_model::{Kernel, Options};
 
 use super::TableArgs;
-use super::values::{self, Names, Penalties};
+use super::values::{self, Names, Penalties, joined};
 use crate::failure::Usage;
 
 #[derive(Args)]
@@ -61,7 +61,7 @@ pub struct PenaltyArgs {
     one_se: bool,
 
     /// What held-out rows are scored by [default: mse]
-    #[arg(long)]
+    #[arg(long, value_parser = values::one_of::<Score>(&["mse", "mae", "r2", "accuracy", "correlation"]))]
     score: Option<Score>,
 
     /// Choose a penalty for each target, not one for all
@@ -97,25 +97,11 @@ enum Select {
     Evidence,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Score {
-    Mse,
-    Mae,
-    R2,
-    Accuracy,
-    Correlation,
-}
-
 impl PenaltyArgs {
     /// `options` with these.
     pub fn added_to(&self, options: Options) -> Options {
         let prior =
             |(noise_variance, prior_variance)| Penalty::Prior { noise_variance, prior_variance };
-        let family = |family| match family {
-            KernelFamily::Rbf => Family::Rbf,
-            KernelFamily::Laplacian => Family::Laplacian,
-            KernelFamily::Polynomial => Family::Polynomial { degree: 3.0, offset: 1.0 },
-        };
         Options {
             table: ridge_table::Options { groups: self.groups.clone(), ..options.table },
             penalty: (self.alpha.map(Penalty::Alpha))
@@ -130,13 +116,7 @@ impl PenaltyArgs {
                 Select::Forward => ridge_model::Select::Forward,
                 Select::Evidence => ridge_model::Select::Evidence,
             }),
-            score: match self.score.unwrap_or(Score::Mse) {
-                Score::Mse => ridge::Score::Mse,
-                Score::Mae => ridge::Score::Mae,
-                Score::R2 => ridge::Score::R2,
-                Score::Accuracy => ridge::Score::Accuracy,
-                Score::Correlation => ridge::Score::Correlation,
-            },
+            score: self.score.unwrap_or_default(),
             folds: self.folds,
             seed: self.seed,
             one_se: self.one_se,
@@ -148,13 +128,11 @@ impl PenaltyArgs {
                 .iter()
                 .map(|(name, names)| (name.clone(), names.0.clone()))
                 .collect(),
-            smooth: self.curves.smooth.iter().flat_map(|names| names.0.clone()).collect(),
-            interact: self.curves.interact.iter().flat_map(|names| names.0.clone()).collect(),
-            kernel: self.curves.kernel.map(|kernel| Kernel {
-                family: family(kernel),
-                gamma: self.curves.gamma,
-                centres: self.curves.centers,
-            }),
+            smooth: joined(&self.curves.smooth),
+            interact: joined(&self.curves.interact),
+            kernel: self.curves.kernel,
+            gamma: self.curves.gamma,
+            centers: self.curves.centers,
             ..options
         }
     }
@@ -172,8 +150,8 @@ struct CurveArgs {
     interact: Vec<Names>,
 
     /// A kernel on all the features, for the interactions that you cannot name
-    #[arg(long, value_name = "KERNEL")]
-    kernel: Option<KernelFamily>,
+    #[arg(long, value_name = "KERNEL", value_parser = values::one_of::<Kernel>(&["rbf", "laplacian", "polynomial"]))]
+    kernel: Option<Kernel>,
 
     /// The kernel's γ, on standardised features [default: a scale is learned for each]
     #[arg(long, requires = "kernel", value_parser = values::positive)]
@@ -182,13 +160,6 @@ struct CurveArgs {
     /// How many training rows the kernel compares with [default: 600]
     #[arg(long, alias = "centres", value_name = "N", requires = "kernel", value_parser = values::at_least::<1>)]
     centers: Option<usize>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum KernelFamily {
-    Rbf,
-    Laplacian,
-    Polynomial,
 }
 
 #[derive(Args)]
@@ -226,8 +197,8 @@ impl GridArgs {
 #[command(next_help_heading = "Model")]
 pub struct ModelArgs {
     /// Whether there is an intercept, and whether it shrinks
-    #[arg(long, value_name = "MODE", default_value = "free", value_parser = ["free", "penalized", "none"])]
-    intercept: String,
+    #[arg(long, value_name = "MODE", default_value = "free", value_parser = values::one_of::<Intercept>(&["free", "penalized", "none"]))]
+    intercept: Intercept,
 
     /// Penalise the coefficients in the data's own units, not per standard deviation
     #[arg(long)]
@@ -277,11 +248,7 @@ impl ModelArgs {
             table: table.options(),
             balanced: table.balanced,
             standardize: (self.standardize || self.no_standardize).then_some(self.standardize),
-            intercept: match self.intercept.as_str() {
-                "penalized" => Intercept::Penalized,
-                "none" => Intercept::None,
-                _ => Intercept::Free,
-            },
+            intercept: self.intercept,
             positive: self.positive,
             ordered: self.ordered.iter().map(|names| names.0.clone()).collect(),
             priors: self.prior.iter().map(|(names, mean)| (names.0.clone(), *mean)).collect(),

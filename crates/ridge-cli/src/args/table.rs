@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use ridge_table::{DateOrder, Format, Options};
+use ridge_table::{DateOrder, Format, Missing, Options};
 
-use super::values::{self, Names};
+use super::values::{self, Names, joined};
 
 #[derive(Args)]
 #[command(next_help_heading = "Table")]
@@ -60,23 +60,15 @@ pub struct TableArgs {
     poly: Option<usize>,
 
     /// What to do with a row that lacks a numeric feature
-    #[arg(long, value_name = "RULE", default_value = "mean")]
+    #[arg(long, value_name = "RULE", default_value = "mean", value_parser = values::one_of::<Missing>(&["mean", "drop", "error"]))]
     missing: Missing,
 
     #[command(flatten)]
     format: FormatArgs,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Missing {
-    Mean,
-    Drop,
-    Error,
-}
-
 impl TableArgs {
     pub fn options(&self) -> Options {
-        let joined = |lists: &[Names]| lists.iter().flat_map(|names| names.0.clone()).collect();
         Options {
             format: self.format.format(),
             targets: joined(&self.target),
@@ -89,11 +81,7 @@ impl TableArgs {
             weights: self.weights.clone(),
             dates: joined(&self.dates),
             poly: self.poly,
-            missing: match self.missing {
-                Missing::Mean => ridge_table::Missing::Mean,
-                Missing::Drop => ridge_table::Missing::Drop,
-                Missing::Error => ridge_table::Missing::Error,
-            },
+            missing: self.missing,
             ..Options::default()
         }
     }

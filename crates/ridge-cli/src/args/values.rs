@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::plot::Format;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::output::ending;
 
 type Parsed<T> = Result<T, String>;
 
@@ -32,7 +34,16 @@ pub fn at_least<const LEAST: usize>(text: &str) -> Parsed<usize> {
 }
 
 pub fn picture(text: &str) -> Parsed<PathBuf> {
-    Format::of(text.as_ref()).map(|_| text.into()).ok_or("the name must end in .svg or .png".into())
+    let is_picture = matches!(&*ending(text.as_ref()), "svg" | "png");
+    is_picture.then(|| text.into()).ok_or("the name must end in .svg or .png".into())
+}
+
+/// One of `names`, as the value that the libraries call so.
+pub fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: serde::de::DeserializeOwned + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|name| serde_json::from_value(name.into()))
 }
 
 pub fn separator(text: &str) -> Parsed<u8> {
@@ -49,6 +60,11 @@ pub fn separator(text: &str) -> Parsed<u8> {
 /// The names in one list of columns.
 #[derive(Clone, Debug)]
 pub struct Names(pub Vec<String>);
+
+/// The lists of an option that was repeated, as one.
+pub fn joined(lists: &[Names]) -> Vec<String> {
+    lists.iter().flat_map(|names| names.0.clone()).collect()
+}
 
 /// Splits at commas. `\,` is a comma in a name.
 pub fn names(text: &str) -> Parsed<Names> {

@@ -9,10 +9,10 @@ use super::saved;
 use crate::args::Score;
 use crate::console::Console;
 use crate::output;
+use crate::text::counted;
 use crate::view::document::Document;
 use crate::view::scores;
 use crate::view::summary::Limits;
-use crate::view::text::counted;
 
 /// A row is numbered by its file and, in this many bits, its line.
 const LINE_BITS: u32 = 40;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 use plotters::coord::types::RangedCoordf64;
 
-use crate::view::text::rounded;
+use crate::text::rounded;
 
 #[derive(Clone)]
 pub struct Axis {

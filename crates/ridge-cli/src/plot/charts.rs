@@ -9,8 +9,7 @@ use ridge_core::Reservoir;
 use ridge_model::{Job, Path, score_name};
 
 use super::{Chart, Mark, Series};
-use crate::view::summary::criterion_name;
-use crate::view::text::rounded;
+use crate::text::{criterion_name, rounded};
 
 pub const MOST_TARGETS: usize = 6;
 const MOST_SMOOTHS: usize = 60;

@@ -8,7 +8,7 @@ use ridge_model::{HeldOut, Job};
 
 use super::charts::{BLUE, COLOURS, GREY, MOST_DOTS, MOST_TARGETS, fitted_names, series};
 use super::{Chart, Mark, Series};
-use crate::view::text::counted;
+use crate::text::counted;
 
 const ROC_POINTS: usize = 400;
 /// A calibration plot has up to so many groups, each of at least so many rows.

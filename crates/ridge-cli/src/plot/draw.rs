@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::axis::Axis;
 use super::{Chart, Mark, Series};
-use crate::view::text::shortened;
+use crate::text::shortened;
 
 /// plotters rounds to whole units, which makes curves wobble, so a pixel is several units.
 const PX: i32 = 8;

@@ -12,6 +12,8 @@ use plotters::style::RGBColor;
 use resvg::{tiny_skia, usvg};
 
 pub use self::draw::tile;
+use crate::console::Console;
+use crate::output::ending;
 
 /// Pixels of a PNG for each pixel of the SVG, so that it is sharp on dense screens.
 const PNG_DENSITY: f32 = 1.5;
@@ -62,30 +64,10 @@ enum Mark {
     Band,
 }
 
-/// The formats of a picture.
-pub enum Format {
-    Svg,
-    Png,
-}
-
-impl Format {
-    /// The format that a file's name asks for.
-    pub fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-            "svg" => Some(Format::Svg),
-            "png" => Some(Format::Png),
-            _ => None,
-        }
-    }
-}
-
 /// The contents of a picture file, with the charts one above another.
 pub fn picture(charts: &[Chart], path: &Path) -> Result<Vec<u8>> {
     let svg = draw::svg(charts)?;
-    match Format::of(path) {
-        Some(Format::Png) => png(&svg),
-        _ => Ok(svg.into_bytes()),
-    }
+    if ending(path) == "png" { png(&svg) } else { Ok(svg.into_bytes()) }
 }
 
 /// Sets all text in the one font that the command carries.
@@ -122,7 +104,7 @@ fn png(svg: &str) -> Result<Vec<u8>> {
 }
 
 /// Says so if there are more targets than are drawn.
-pub fn note_omissions(job: &ridge_model::Job<'_>, console: &crate::console::Console) {
+pub fn note_omissions(job: &ridge_model::Job<'_>, console: &Console) {
     let (drawn, all) = (charts::MOST_TARGETS, job.rows().targets());
     if all > drawn {
         console.notice(format!("the plots show the first {drawn} of {all} targets or classes"));

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::text::printable;
 use crate::output;
+use crate::text::printable;
 
 pub struct Csv<'a> {
     writer: csv::Writer<&'a mut dyn Write>,

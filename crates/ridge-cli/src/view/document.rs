@@ -5,7 +5,7 @@ use std::fmt::Write;
 use maud::{Markup, html};
 use unicode_width::UnicodeWidthStr;
 
-use super::text::{printable, shortened};
+use crate::text::{printable, shortened};
 
 const WIDEST_CELL: usize = 48;
 

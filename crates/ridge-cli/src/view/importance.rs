@@ -8,7 +8,7 @@ use ridge_model::{Explanation, ModelFile};
 use ridge_table::{Kind, Part};
 
 use super::summary::Limits;
-use super::text::{change, printable, signed};
+use crate::text::{change, printable, signed};
 
 /// What a report lists, unless all is asked for.
 const COLUMNS: usize = 30;

@@ -8,4 +8,3 @@ pub mod importance;
 pub mod report;
 pub mod scores;
 pub mod summary;
-pub mod text;

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::text::printable;
 use crate::plot::{self, Chart};
+use crate::text::printable;
 
 /// Charts of one kind, and a sentence on how to read them.
 pub struct Figures {

@@ -5,7 +5,7 @@ use ridge_model::{Place, UNSEEN};
 
 use super::document::Document;
 use super::summary::Limits;
-use super::text::{number, percent, rounded, share};
+use crate::text::{number, percent, rounded, share};
 
 /// A row is pointed out if it makes up this share of the squared error of so many rows or more.
 const DOMINANT: (f64, usize) = (0.3, 30);

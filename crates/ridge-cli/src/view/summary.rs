@@ -6,7 +6,7 @@ use ridge_table::Encoding;
 
 use super::document::Document;
 use super::scores;
-use super::text::{change, counted, number, percent, rounded, share};
+use crate::text::{change, counted, criterion_name, number, percent, rounded, share};
 
 /// How much of a large model to list.
 #[derive(Clone, Copy)]
@@ -133,18 +133,6 @@ fn groups(page: &mut Document, groups: &[Group], limits: Limits) {
     }
     if let more @ 1.. = groups.len().saturating_sub(limits.coefficients) {
         page.line(format!("… and {more} with fewer degrees of freedom (--all)"));
-    }
-}
-
-/// A criterion's name in a sentence.
-pub fn criterion_name(criterion: &str) -> &str {
-    match criterion {
-        "loo" => "leave-one-out",
-        "gcv" => "generalised cross-validation",
-        "kfold" => "k-fold cross-validation",
-        "forward" => "forward splits",
-        "evidence" => "the Bayesian evidence",
-        other => other,
     }
 }
 

@@ -135,3 +135,24 @@ fn the_report_gives_its_origin_and_no_advice_that_was_taken() {
         );
     }
 }
+
+#[test]
+fn a_table_of_counts_is_fitted_as_its_cases_are() {
+    let (folder, header) = (Folder::new(), "site,shift,outcome,n\n");
+    let [mut counts, mut cases] = [header; 2].map(String::from);
+    for (site, shift) in (0..4).flat_map(|site| [(site, 0), (site, 1)]) {
+        let failed = 10 + 20 * site + 15 * shift;
+        for (outcome, n) in [("fail", failed), ("pass", 100 - failed)] {
+            writeln!(counts, "s{site},t{shift},{outcome},{n}").unwrap();
+            cases += &format!("s{site},t{shift},{outcome},1\n").repeat(n);
+        }
+    }
+    folder.write("counts.csv", counts);
+    folder.write("cases.csv", cases);
+    let [found, expected] = ["counts", "cases"].map(|name| {
+        folder.ok(&format!("fit {name}.csv -t outcome --weights n -o m.json"));
+        column::<f64>(&folder.ok("predict m.json counts.csv --probabilities"), "probability_fail")
+    });
+    found.iter().zip(expected).for_each(|(&found, expected)| assert_close(found, expected, 1e-9));
+    assert!((found[0] - 0.1).abs() < 0.04 && (found[15] - 0.85).abs() < 0.04, "{found:?}");
+}

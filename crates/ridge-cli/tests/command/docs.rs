@@ -53,6 +53,7 @@ fn the_reference_page_runs() {
     assert!(run_page("docs/command.md").path("model.json").is_file());
     assert!(run_page("docs/curves.md").path("curves.svg").is_file());
     assert!(run_page("docs/answers.md").path("explained.csv").is_file());
+    assert!(run_page("docs/recipes.md").path("forecast.csv").is_file());
 }
 
 #[test]

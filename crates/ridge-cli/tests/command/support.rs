@@ -16,8 +16,8 @@ impl Folder {
     pub fn new() -> Self {
         let folder = Folder(tempfile::tempdir().unwrap());
         fs::create_dir(folder.path("data")).unwrap();
-        for name in ["data/diabetes.csv", "data/sine-log.csv"] {
-            fs::copy(root().join(name), folder.path(name)).unwrap();
+        for file in fs::read_dir(root().join("data")).unwrap().flatten() {
+            fs::copy(file.path(), folder.path("data").join(file.file_name())).unwrap();
         }
         folder.write("flats.csv", include_str!("../fixtures/flats.csv"));
         folder

@@ -232,10 +232,8 @@ impl<'a> Job<'a> {
         if let Some(count @ 1..) =
             analysis.model().selection.as_ref().map(|selection| selection.unscored_rows)
         {
-            let rows = if count == 1 { "row" } else { "rows" };
-            notices.push(format!(
-                "left out of the score: {count} {rows} that no other rows can predict"
-            ));
+            let rows = ridge_core::counted(count, "row");
+            notices.push(format!("left out of the score: {rows} that no other rows can predict"));
         }
         if self.table.has_dates() && !self.options.has_structure() {
             notices.push("the table has dates, and holding rows out at random flatters a forecast; to test one, give --select forward".into());

@@ -1,11 +1,11 @@
 //! The coefficients along a grid, in the form that `ridge path --json` prints.
 
-use crate::error::Result;
 use indexmap::IndexMap;
 use ridge::{Analysis, Grid, Model};
 use serde::Serialize;
 
 use super::{Job, if_available};
+use crate::error::Result;
 
 /// A fit at each penalty of a grid.
 #[derive(Serialize)]

@@ -13,16 +13,16 @@ use crate::options::Options;
 pub type Groups = IndexMap<String, Vec<usize>>;
 
 /// Adds `--unpenalized`, `--ordered`, `--prior` and the bounds.
-pub fn shape(mut ridge: Ridge, args: &Options, table: &Training) -> Result<Ridge> {
+pub fn shape(mut ridge: Ridge, options: &Options, table: &Training) -> Result<Ridge> {
     let (encoding, features) = (table.encoding(), table.encoding().features());
     if !table.unpenalized().is_empty() {
         let mut factors = vec![1.0; features];
         table.unpenalized().iter().for_each(|&j| factors[j] = 0.0);
         ridge = ridge.penalty_factors(factors);
     }
-    if !args.ordered.is_empty() {
+    if !options.ordered.is_empty() {
         let (mut matrix, mut taken) = (PenaltyMatrix::identity(features), HashSet::new());
-        for (name, run) in runs(args, encoding)? {
+        for (name, run) in runs(options, encoding)? {
             require(run.len() > 1, || {
                 format!("--ordered {name}: a run needs two columns or more")
             })?;
@@ -38,23 +38,23 @@ pub fn shape(mut ridge: Ridge, args: &Options, table: &Training) -> Result<Ridge
         }
         ridge = ridge.penalty_matrix(matrix);
     }
-    if !args.priors.is_empty() {
+    if !options.priors.is_empty() {
         let mut means = vec![0.0; features];
-        for (names, mean) in &args.priors {
+        for (names, mean) in &options.priors {
             encoding.select("--prior", names, false)?.into_iter().for_each(|j| means[j] = *mean);
         }
         ridge = ridge.prior_mean(means);
     }
-    if args.is_bounded() {
-        let mut lower = vec![if args.positive { 0.0 } else { f64::NEG_INFINITY }; features];
+    if options.is_bounded() {
+        let mut lower = vec![if options.positive { 0.0 } else { f64::NEG_INFINITY }; features];
         let mut upper = vec![f64::INFINITY; features];
-        for (names, (low, high)) in &args.bounds {
+        for (names, (low, high)) in &options.bounds {
             for j in encoding.select("--bounds", names, false)? {
                 (lower[j], upper[j]) = (low.max(lower[j]), high.min(upper[j]));
                 require(lower[j] <= upper[j], || {
                     let (name, also) = (
                         &encoding.feature_names()[j],
-                        if args.positive { ", or --positive" } else { "" },
+                        if options.positive { ", or --positive" } else { "" },
                     );
                     format!(
                         "--bounds: {name:?} would be at least {} and at most {}; drop a bound{also}",
@@ -68,17 +68,17 @@ pub fn shape(mut ridge: Ridge, args: &Options, table: &Training) -> Result<Ridge
     Ok(ridge)
 }
 
-fn runs(args: &Options, encoding: &Encoding) -> Result<Vec<(String, Vec<usize>)>> {
+fn runs(options: &Options, encoding: &Encoding) -> Result<Vec<(String, Vec<usize>)>> {
     let run =
         |names: &Vec<String>| Ok((names.join(","), encoding.select("--ordered", names, true)?));
-    args.ordered.iter().map(run).collect()
+    options.ordered.iter().map(run).collect()
 }
 
 /// The named groups, and then each run, each category and the other columns, less what is in an
 /// earlier group or is not penalised.
-pub fn groups(args: &Options, table: &Training) -> Result<Groups> {
+pub fn groups(options: &Options, table: &Training) -> Result<Groups> {
     let (encoding, mut groups) = (table.encoding(), Groups::new());
-    for (name, columns) in &args.penalty_groups {
+    for (name, columns) in &options.penalty_groups {
         let features = encoding.select("--penalty-group", columns, true)?;
         let is_flat = features.iter().all(|j| table.unpenalized().binary_search(j).is_ok());
         require(!is_flat, || {
@@ -89,7 +89,7 @@ pub fn groups(args: &Options, table: &Training) -> Result<Groups> {
     let mut is_free = vec![true; encoding.features()];
     groups.values().flatten().chain(table.unpenalized()).for_each(|&j| is_free[j] = false);
     let categories = encoding.parts().into_iter().filter(|part| part.kind == Kind::Levels);
-    let implied = (runs(args, encoding)?.into_iter())
+    let implied = (runs(options, encoding)?.into_iter())
         .chain(categories.map(|part| (part.name, part.span.collect())))
         .chain([("(other columns)".into(), (0..encoding.features()).collect())]);
     for (mut name, mut features) in implied {
@@ -101,7 +101,7 @@ pub fn groups(args: &Options, table: &Training) -> Result<Groups> {
             groups.insert(name, features);
         }
     }
-    require(!groups.is_empty() || args.has_terms(), || {
+    require(!groups.is_empty() || options.has_terms(), || {
         "every column is --unpenalized, so there is no penalty to learn".into()
     })?;
     Ok(groups)

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use crate::summary::{Group, Scores, Selection, Summary, Target};
 use ridge::stats::{Expansion, Losses, Term};
 use ridge::{Analysis, Mat, Score};
 
 use super::{Job, exp, finite, if_available, terms};
 use crate::error::Result;
+use crate::summary::{Group, Scores, Selection, Summary, Target};
 
 /// Under `--log-target`, `cv_mse` comes from `held_out`, which alone is in y's units.
 pub fn summarise(
@@ -15,14 +15,14 @@ pub fn summarise(
     analysis: &Analysis<'_>,
     held_out: Option<Scores>,
 ) -> Result<Summary> {
-    let args = &job.options;
+    let options = &job.options;
     let (model, names) = (analysis.model(), job.encoding().feature_names());
     let by_name = |values: &[f64]| names.iter().cloned().zip(values.iter().copied()).collect();
     let (lambdas, df) = (model.lambdas(), if_available(analysis.df())?);
     let (training, scales) = (training_errors(job, analysis)?, analysis.feature_scales());
     let cv_mse = |t: usize| {
         let Some(selection) = &model.selection else {
-            return held_out.as_ref().filter(|_| args.learns())?.targets.get(t)?.mse;
+            return held_out.as_ref().filter(|_| options.learns())?.targets.get(t)?.mse;
         };
         let mse = finite(selection.mse.row(t)[selection.chosen[t]])?;
         if job.encoding().log_target() { held_out.as_ref()?.targets[t].mse } else { Some(mse) }
@@ -46,19 +46,19 @@ pub fn summarise(
         })
     };
     let chosen = model.selection.as_ref().map(|selection| (selection.criterion, selection.score));
-    let learned = model.groups.as_ref().map(|found| (found.criterion, args.score));
-    let selection = chosen.or(learned).filter(|_| args.penalty.is_none());
+    let learned = model.groups.as_ref().map(|found| (found.criterion, options.score));
+    let selection = chosen.or(learned).filter(|_| options.penalty.is_none());
     Ok(Summary {
         rows: model.rows,
         weight: model.weight,
         backend: model.backend.clone(),
         solver: model.solver.clone(),
         standardized: job.standardized,
-        intercept_mode: format!("{:?}", args.intercept).to_lowercase(),
+        intercept_mode: format!("{:?}", options.intercept).to_lowercase(),
         selection: selection.map(|(criterion, score)| Selection {
             criterion: criterion.into(),
             score: score_name(criterion, score).into(),
-            one_se: args.one_se,
+            one_se: options.one_se,
         }),
         targets: job.output_names().into_iter().enumerate().map(target).collect::<Result<_>>()?,
         standard_deviations: by_name(&scales),

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use ridge::stats::{Expansion, Term};
-use ridge::{Analysis, Terms};
+use ridge::{Analysis, Family, Terms};
 use ridge_table::{Encoding, Kind, Part};
 
 use crate::error::{Error, Result, require};
-use crate::options::Options;
+use crate::options::{Kernel, Options};
 
 /// The part that feature `j` belongs to.
 fn part_of(parts: &[Part], j: usize) -> &Part {
@@ -55,7 +55,13 @@ pub fn terms(options: &Options, encoding: &Encoding) -> Result<Terms> {
         })?;
         terms = terms.interact(first, second);
     }
-    Ok(options.kernel.iter().cloned().fold(terms, Terms::kernel))
+    let family = match options.kernel {
+        None => return Ok(terms),
+        Some(Kernel::Rbf) => Family::Rbf,
+        Some(Kernel::Laplacian) => Family::Laplacian,
+        Some(Kernel::Polynomial) => Family::Polynomial { degree: 3.0, offset: 1.0 },
+    };
+    Ok(terms.kernel(ridge::Kernel { family, gamma: options.gamma, centres: options.centers }))
 }
 
 /// What to call a term.

@@ -26,6 +26,9 @@ impl<T> Worst<T> {
                 (values.map(&show), locate(row)?);
             Ok(Miss { line, file, observed, predicted, far_cell })
         };
-        self.0.into_iter().map(shown).collect()
+        let mut misses: Vec<_> = self.0.into_iter().map(shown).collect::<Result<_>>()?;
+        // A line of a table of counts is many rows.
+        misses.dedup_by(|a, b| (a.line, &a.file) == (b.line, &b.file));
+        Ok(misses)
     }
 }

@@ -147,8 +147,7 @@ class LinearModel(BaseEstimator):
     def _engine(self) -> _native.Plan:
         """For work that has no penalty."""
         names = getattr(self, "feature_names_in_", None)
-        listed = [] if names is None else names.tolist()
-        return _native.Plan(backend=self.backend, jobs=self.n_jobs, names=listed)
+        return _native.Plan(backend=self.backend, jobs=self.n_jobs, names=names)
 
     def _features(self, X: Matrix, *, reset: bool) -> Matrix:
         """Converts X, and records or checks its width and its column names."""

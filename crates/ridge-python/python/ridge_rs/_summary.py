@@ -87,11 +87,9 @@ class Summary:
             train_r2=statistics["r2"],
             held_out_rmse=None if held_out is None else np.sqrt(held_out),
             held_out_r2=statistics["held_out_r2"],
-            held_out_rows=statistics.get(
-                "held_out_rows", 0 if held_out is None else statistics["rows"]
-            ),
+            held_out_rows=statistics["held_out_rows"],
             held_out_accuracy=statistics["accuracy"] if decides else None,
-            nested=statistics.get("nested", False),
+            nested=statistics["nested"],
             groups=_groups(estimator, targets),
         )
 

@@ -97,6 +97,7 @@ class Training:
             with np.errstate(divide="ignore", invalid="ignore"):
                 statistics["held_out_r2"] = None if mse is None else 1 - mse / variances
             statistics["intervals"] = with_bands(statistics["intervals"])
+            statistics.update(held_out_rows=0 if mse is None else statistics["rows"], nested=False)
         self.record: Record = {
             "settings": _repeating(state["_settings"], state["_model"][2]),
             "accumulator": state.get("accumulator"),

@@ -1,11 +1,11 @@
 //! The options of `ridge fit`, from the parameters of `TableRidge`.
 
 use pyo3::prelude::*;
-use ridge::{Family, Grid, Intercept, Kernel, Penalty};
-use ridge_model::{Options, Select};
-use ridge_table::{DateOrder, Format, Missing};
+use ridge::{Grid, Penalty};
+use ridge_model::Options;
+use ridge_table::{DateOrder, Format};
 
-use crate::plan::{score_named, unknown};
+use crate::convert::called;
 
 type Names = Vec<String>;
 
@@ -57,11 +57,6 @@ pub struct Parameters {
     standardize: bool,
 }
 
-fn choose<T, const N: usize>(what: &str, name: &str, choices: [(&str, T); N]) -> PyResult<T> {
-    let found = choices.into_iter().find(|(own, _)| *own == name);
-    found.map(|(_, choice)| choice).ok_or_else(|| unknown(what, name))
-}
-
 impl TryFrom<Parameters> for Options {
     type Error = PyErr;
 
@@ -72,7 +67,6 @@ impl TryFrom<Parameters> for Options {
             (given.year_first, DateOrder::YearFirst),
         ];
         let date_order = orders.into_iter().find_map(|(is_set, order)| is_set.then_some(order));
-        let rules = [("mean", Missing::Mean), ("drop", Missing::Drop), ("error", Missing::Error)];
         let table = ridge_table::Options {
             format: Format { date_order, na: given.na, ..Format::default() },
             targets: given.target,
@@ -86,46 +80,23 @@ impl TryFrom<Parameters> for Options {
             weights: given.weights,
             groups: given.groups,
             poly: given.poly,
-            missing: choose("rule", &given.missing, rules)?,
+            missing: called("rule", &given.missing)?,
             ..Default::default()
         };
-        let select = |name: String| {
-            use Select::*;
-            let all = [
-                ("loo", Loo),
-                ("gcv", Gcv),
-                ("kfold", Kfold),
-                ("forward", Forward),
-                ("evidence", Evidence),
-            ];
-            choose("criterion", &name, all)
-        };
-        let kernel = |name: String| {
-            let cubic = Family::Polynomial { degree: 3.0, offset: 1.0 };
-            let all =
-                [("rbf", Family::Rbf), ("laplacian", Family::Laplacian), ("polynomial", cubic)];
-            let (gamma, centres) = (given.gamma, given.centers);
-            choose("kernel", &name, all).map(|family| Kernel { family, gamma, centres })
-        };
-        let modes = [
-            ("free", Intercept::Free),
-            ("penalized", Intercept::Penalized),
-            ("none", Intercept::None),
-        ];
         Ok(Options {
             table,
             balanced: given.balanced,
             threshold: given.threshold,
             standardize: Some(given.standardize),
-            intercept: choose("intercept", &given.intercept, modes)?,
+            intercept: called("intercept", &given.intercept)?,
             penalty: (given.alpha.map(Penalty::Alpha))
                 .or(given.max_norm.map(Penalty::MaxNorm))
                 .or(given.df.map(Penalty::Df)),
-            select: given.select.map(select).transpose()?,
+            select: given.select.map(|name| called("criterion", &name)).transpose()?,
             folds: given.folds,
             seed: given.seed,
             one_se: given.one_se,
-            score: score_named(&given.scoring)?,
+            score: called("score", &given.scoring)?,
             alpha_per_target: given.alpha_per_target,
             grid: given
                 .alphas
@@ -140,7 +111,9 @@ impl TryFrom<Parameters> for Options {
             positive: given.positive,
             smooth: given.smooth,
             interact: given.interact,
-            kernel: given.kernel.map(kernel).transpose()?,
+            kernel: given.kernel.map(|name| called("kernel", &name)).transpose()?,
+            gamma: given.gamma,
+            centers: given.centers,
         })
     }
 }

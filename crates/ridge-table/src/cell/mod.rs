@@ -17,12 +17,6 @@ use crate::options::Decimal;
 /// The level that stands for a missing category.
 pub const MISSING_LEVEL: &str = "NA";
 
-/// Text as it was written: UTF-8, or else Windows-1252.
-pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes)
-        .map_or_else(|_| encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0, Cow::from)
-}
-
 /// Text without what differs between systems: padding, line ends and the form of accents.
 pub fn clean(bytes: &[u8]) -> Cow<'_, str> {
     fn trim(text: &str) -> &str {
@@ -30,7 +24,7 @@ pub fn clean(bytes: &[u8]) -> Cow<'_, str> {
             c.is_whitespace() || matches!(c, '\0' | '\u{200b}' | '\u{feff}')
         })
     }
-    match decode(bytes) {
+    match String::from_utf8_lossy(bytes) {
         Cow::Borrowed(text) if !bytes.contains(&b'\r') && (text.is_ascii() || is_nfc(text)) => {
             trim(text).into()
         }

@@ -7,7 +7,7 @@ use ridge_core::Mat;
 
 use super::coded::Coded;
 use super::{BATCH_CELLS, Batch, Cells, Matrix, Purpose, Tally};
-use crate::cell::{Amount, decode, is_optional, is_scale};
+use crate::cell::{Amount, is_optional, is_scale};
 use crate::encoder::{Encoder, Entries};
 use crate::encoding::{Column, Encoding};
 use crate::error::{Error, Result, about, suggestion};
@@ -264,7 +264,7 @@ impl Visitor for Echo<'_> {
 
     fn text(&mut self, column: usize, bytes: &[u8]) -> Result<()> {
         let cell = self.cells.spans.len() - self.columns + column;
-        self.cells.spans[cell] = self.cells.store(&decode(bytes));
+        self.cells.spans[cell] = self.cells.store(&String::from_utf8_lossy(bytes));
         Ok(())
     }
 }

@@ -125,11 +125,6 @@ impl<'a> Inputs<'a> {
         &self.header
     }
 
-    /// The rows so far with a number outside its column's training range.
-    pub fn outside_range(&self) -> usize {
-        self.tally.outside.rows
-    }
-
     /// A short line for each rule that applied to the rows so far. Ask after the last batch.
     pub fn notices(&self) -> Vec<String> {
         let Tally {

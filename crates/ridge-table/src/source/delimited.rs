@@ -16,6 +16,7 @@ const MAX_CHUNK_BYTES: usize = 4 << 20;
 pub const MAX_ROW_BYTES: usize = 32 << 20;
 const UNCLOSED: &str = "opens a quote that does not close at the end of a cell; \
                         close it, or write a quote inside a cell as \"\"";
+const MIXED: &str = "is not UTF-8, as other lines are; save the whole file in one encoding";
 
 pub fn too_long(line: u64) -> Error {
     let limit = MAX_ROW_BYTES >> 20;
@@ -97,6 +98,10 @@ pub struct Chunk {
 impl Chunk {
     pub fn visit(&self, layout: &Layout, visitor: &mut impl Visitor) -> Result<()> {
         let Layout { dialect, columns, typed, .. } = *layout;
+        if let Err(error) = str::from_utf8(&self.bytes) {
+            let line = self.line + dialect.lines(&self.bytes[..error.valid_up_to()]);
+            return Err(Error::row(line, MIXED));
+        }
         let mark = |decimal| if decimal == Decimal::Point { b'.' } else { b',' };
         let decimal = visitor.decimal().filter(|&decimal| mark(decimal) != dialect.separator);
         let decimal = if typed { Some(Decimal::Point) } else { decimal };

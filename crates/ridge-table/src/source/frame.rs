@@ -7,8 +7,6 @@ use super::{Declared, Type, Visitor};
 use crate::cell::clean;
 use crate::error::{Error, Result};
 
-const CHUNK_CELLS: usize = 32 << 10;
-
 /// The cells of one column of a [`Frame`].
 #[derive(Clone, Debug)]
 pub enum Cells {
@@ -69,7 +67,7 @@ impl Frame {
     }
 
     pub(super) fn chunk_rows(&self) -> usize {
-        (CHUNK_CELLS / self.columns.len().max(1)).max(16)
+        super::chunk_rows(self.columns.len())
     }
 
     pub(super) fn visit(&self, rows: Range<usize>, visitor: &mut impl Visitor) -> Result<()> {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::GzDecoder;
 
+use super::charset::Decoded;
 use super::delimited::MAX_ROW_BYTES;
 use super::foreign;
 use crate::error::{Result, no_room};
@@ -85,8 +86,14 @@ impl Input {
         Ok(magic)
     }
 
-    /// The text from its start: unpacked, without a byte-order mark, and UTF-16 as UTF-8.
+    /// The text from its start, as UTF-8.
     pub fn text(&self) -> Result<Text> {
+        let Text { reader, file } = self.unpacked()?;
+        Ok(Text { reader: Box::new(Decoded::new(reader)), file })
+    }
+
+    /// The bytes from the start: unpacked, without a byte-order mark, and UTF-16 as UTF-8.
+    fn unpacked(&self) -> Result<Text> {
         let (magic, raw) = (self.magic()?, self.raw()?);
         let file = raw.try_clone()?;
         let unpacked: Box<dyn Read + Send> = match magic[..] {
@@ -114,13 +121,13 @@ impl Input {
         const STEP: u64 = 64 << 10;
         /// Steps in which a line ends: counting lines would let short titles crowd out long rows.
         const ENOUGH: usize = 6;
+        let mut start = Vec::new();
+        self.unpacked()?.take(STEP).read_to_end(&mut start)?;
+        foreign::check(&start)?;
         let (mut text, mut head, mut steps) = (self.text()?, Vec::new(), 0);
         while steps < ENOUGH && head.len() < MAX_ROW_BYTES {
             let start = head.len();
             let ended = text.by_ref().take(STEP).read_to_end(&mut head)? < STEP as usize;
-            if start == 0 {
-                foreign::check(&head)?;
-            }
             if ended {
                 return Ok(head);
             }

@@ -1,5 +1,6 @@
 //! Files of any format, behind one interface: named columns, and chunks of rows to visit.
 
+mod charset;
 mod delimited;
 mod files;
 mod foreign;
@@ -84,6 +85,11 @@ pub struct Chunk {
     text: delimited::Chunk,
     parquet: parquet::Chunk,
     rows: std::ops::Range<usize>,
+}
+
+/// The rows in a chunk of a table that is stored by column.
+fn chunk_rows(columns: usize) -> usize {
+    ((32 << 10) / columns.max(1)).max(16)
 }
 
 /// How far a reading of the table has come.

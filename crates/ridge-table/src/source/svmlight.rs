@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::delimited::{MAX_ROW_BYTES, too_long};
 use super::input::{Input, Text};
-use crate::cell::{Gaps, decode};
+use crate::cell::Gaps;
 use crate::error::{Error, Result};
 use crate::options::Progress;
 
@@ -70,7 +70,7 @@ fn entry(token: &str) -> Option<(u32, f64)> {
 
 /// Whether the first line with more than one token is a label and its entries.
 pub fn recognises(head: &[u8]) -> bool {
-    let text = decode(head);
+    let text = String::from_utf8_lossy(head);
     let lines = text.lines().map(|line| tokens(line).take(2).collect::<Vec<_>>());
     let mut lines = lines.skip_while(|tokens| match tokens[..] {
         [label] => label.parse::<f64>().is_ok(),
@@ -164,7 +164,7 @@ impl Reader {
                 MAX_ROW_BYTES => return Err(too_long(self.line)),
                 _ => {}
             }
-            let text = decode(&self.bytes);
+            let text = String::from_utf8_lossy(&self.bytes);
             let mut tokens = tokens(&text);
             let Some(label) = tokens.next() else { continue };
             label.clone_into(&mut self.label);

@@ -6,7 +6,7 @@ use ridge_core::{Data, Dense, Features, Input, Sparse};
 use super::roles::Roles;
 use super::store::Store;
 use super::summary::{LEVELS_MEMORY, Summary, Summed};
-use super::{Files, hints, learn};
+use super::{Files, counts, hints, learn};
 use crate::encoder::{Encoder, Entries};
 use crate::encoding::Encoding;
 use crate::error::{Error, Result};
@@ -88,7 +88,7 @@ impl DenseRows {
         let belies = |error: &Error| {
             matches!(error.bare(), Error::Cell { .. } | Error::Row { .. } | Error::Column { .. })
         };
-        let (plan, store, summary, files, planned) = match attempt(&survey) {
+        let (plan, mut store, summary, mut files, planned) = match attempt(&survey) {
             Err(error) if belies(&error) && !survey.complete => {
                 attempt(&Survey::all(source, &untyped, progress)?)?
             }
@@ -100,6 +100,10 @@ impl DenseRows {
         let encoder =
             learn::encoder((source, &roles, &plan), (&store, &summary), options, notices)?;
         notices.extend(hints::notices(&plan, &summary, &store, &roles.named));
+        if let Some(repeated) = counts::repeated(&plan, &encoder, &store, &mut files)? {
+            store = repeated;
+            notices.push("took this as a table of counts, so cases are held out one by one".into());
+        }
 
         let encoding = encoder.encoding.clone();
         let ready = encoding.degree() == 1

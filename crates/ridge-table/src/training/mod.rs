@@ -1,6 +1,7 @@
 //! A table as training data.
 
 mod codes;
+mod counts;
 mod dense;
 mod hints;
 mod learn;
@@ -67,19 +68,20 @@ impl Training {
 
     /// Reads several files or folders with the same columns as one table.
     pub fn read_all(paths: &[PathBuf], options: &Options, progress: Progress<'_>) -> Result<Self> {
-        let origin = Origin::Files(paths);
-        check(options)?;
-        Self::load(origin, options, progress).map_err(|error| origin.blamed(error))
+        Self::load(Origin::Files(paths), options, progress)
     }
 
     /// Reads a table that is in memory.
     pub fn read_frame(frame: &Frame, options: &Options) -> Result<Self> {
-        let origin = Origin::Frame(frame);
-        check(options)?;
-        Self::load(origin, options, &|_, _| ()).map_err(|error| origin.blamed(error))
+        Self::load(Origin::Frame(frame), options, &|_, _| ())
     }
 
     fn load(origin: Origin<'_>, options: &Options, progress: Progress<'_>) -> Result<Self> {
+        check(options)?;
+        Self::parse(origin, options, progress).map_err(|error| origin.blamed(error))
+    }
+
+    fn parse(origin: Origin<'_>, options: &Options, progress: Progress<'_>) -> Result<Self> {
         let expected = options.targets.iter().chain(&options.features).map(String::as_str);
         let mut notices = Vec::new();
         let opened = source::open(origin, &options.format, &Expected::new(expected), &mut notices)?;

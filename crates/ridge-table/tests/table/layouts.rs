@@ -59,6 +59,21 @@ fn excel_and_windows() {
 }
 
 #[test]
+fn a_file_has_one_encoding_however_late_it_shows() {
+    let (plain, last) = ("Oslo,1\nRome,2\n", "„groß“,3\nCafé,4\nCafè,5\nCAFÉ®,6\nMálaga,7\n");
+    let legacy = encoding_rs::WINDOWS_1252.encode(last).0;
+    for repeats in [2, 5040, 80_000] {
+        let start = format!("city,y\n{}", plain.repeat(repeats));
+        let (found, expected) =
+            (read([start.as_bytes(), &legacy].concat()), read(start.clone() + last));
+        assert!(found.names == expected.names && found.x == expected.x, "{:?}", found.names);
+        assert!(found.names.contains(&"city=CAFÉ®".into()));
+        let line = format!("line {} is not UTF-8", 2 * repeats + 7);
+        refused([start.as_bytes(), last.as_bytes(), &legacy].concat(), &target("y"), &[&line]);
+    }
+}
+
+#[test]
 fn european_locales() {
     let european = CLEAN.replace(',', ";").replace('.', ",");
     same(&european).noticed(&["decimal comma"]);

@@ -11,7 +11,7 @@ fn columns_are_matched_by_name_and_echoed() {
     assert_eq!(new.x, [[60.5, 0.0, 1.0, 0.0, 5.0]]);
     assert_eq!(new.header, ["Rooms", "note", "city", "size"]);
     assert_eq!(new.cells, [["5", "a;b", "Paris", "60,5"]]);
-    assert_eq!(new.outside, 1);
+    assert!(new.notices.concat().contains("1 row outside the training range"));
     says(predict("size,city,room\n1,a,2\n", &read(CLEAN)), &["\"rooms\"", "\"room\""]);
     says(predict("size,city,rooms\nbig,a,2\n", &read(CLEAN)), &["line 2", "big"]);
 }

@@ -114,7 +114,6 @@ pub struct Applied {
     pub x: Vec<Vec<f64>>,
     pub y: Vec<f64>,
     pub cells: Vec<Vec<String>>,
-    pub outside: usize,
     pub notices: Vec<String>,
 }
 
@@ -129,7 +128,7 @@ pub fn apply(path: &Path, encoding: &Encoding, purpose: Purpose<'_>) -> Result<A
         all.y.extend(batch.y().iter().flat_map(|&y| dense(&Features::Dense(y)).concat()));
         all.cells.extend((0..batch.rows()).map(|i| batch.cells(i).map(String::from).collect()));
     }
-    Ok(Applied { outside: inputs.outside_range(), notices: inputs.notices(), ..all })
+    Ok(Applied { notices: inputs.notices(), ..all })
 }
 
 pub fn predict(bytes: impl AsRef<[u8]>, model: &Read) -> Result<Applied, Error> {
@@ -141,5 +140,5 @@ pub fn predict(bytes: impl AsRef<[u8]>, model: &Read) -> Result<Applied, Error> 
 pub fn assert_scores_alike(path: &Path, model: &Read) {
     let scored = apply(path, model.table.encoding(), SCORE).unwrap();
     assert!(scored.x == model.x && scored.y == model.y, "{}", path.display());
-    assert_eq!(scored.outside, 0);
+    assert!(!scored.notices.concat().contains("outside the training range"));
 }

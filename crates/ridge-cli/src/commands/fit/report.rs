@@ -11,10 +11,10 @@ use super::{Fitted, plots};
 use crate::args::PlotKind::{self, *};
 use crate::console::Console;
 use crate::failure;
+use crate::text::counted;
 use crate::view::document::Document;
 use crate::view::report::{self, Figures};
 use crate::view::summary::{self, Limits};
-use crate::view::text::counted;
 use crate::view::{importance, scores};
 
 /// Under bounds the learning curve solves for every α in every fold, which only narrow data allows.

@@ -18,8 +18,6 @@ use crate::error::{Error, Result};
 
 /// A column's reader holds a dictionary and a page, which writers keep to about 1 MB each.
 pub const COLUMN_MEMORY: usize = 2 << 20;
-const CHUNK_CELLS: usize = 32 << 10;
-const MIN_CHUNK_ROWS: usize = 16;
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::damaged("Parquet", cause)
@@ -81,7 +79,7 @@ impl Chunks {
             }
             self.open_group().map_err(damaged)?;
         }
-        let rows = (CHUNK_CELLS / self.leaves.len().max(1)).max(MIN_CHUNK_ROWS);
+        let rows = super::chunk_rows(self.leaves.len());
         (chunk.rows, chunk.first_line) = (rows.min(self.left_in_group), self.done + 1);
         chunk.columns.resize_with(self.columns.len(), Vec::new);
         chunk.texts.clear();

@@ -1,6 +1,7 @@
 //! What a stored Parquet value stands for.
 
 use chrono::{DateTime, NaiveDateTime};
+use encoding_rs::WINDOWS_1252;
 use half::f16;
 use num_bigint::BigInt;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
@@ -103,7 +104,9 @@ impl Value {
                 Value::Number(millis.sum::<f64>() / 1e3)
             }
             _ if texts.len() > MAX_CHUNK_TEXT => Value::Null,
-            _ => Value::text(bytes, texts),
+            _ if str::from_utf8(bytes).is_ok() => Value::text(bytes, texts),
+            // Windows-1252 gives each binary value, such as a UUID, a text of its own.
+            _ => Value::text(WINDOWS_1252.decode_without_bom_handling(bytes).0.as_bytes(), texts),
         }
     }
 }

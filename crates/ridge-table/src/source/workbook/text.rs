@@ -128,7 +128,10 @@ fn write_cell(out: &mut Vec<u8>, cell: &Data) -> io::Result<()> {
         Data::Bool(value) => write!(out, "{}", if *value { "TRUE" } else { "FALSE" }),
         Data::Error(error) => write!(out, "{error}"),
         Data::String(text) | Data::DateTimeIso(text) | Data::DurationIso(text) => {
-            write!(out, "\"{}\"", text.replace('"', "\"\"").replace('\r', ""))
+            let text = text.replace('\r', "");
+            let mut quoted = vec![0; 2 * text.len()];
+            let (.., length) = csv_core::quote(text.as_bytes(), &mut quoted, b'"', b'"', true);
+            out.write_all(&[b"\"", &quoted[..length], b"\""].concat())
         }
         Data::DateTime(moment) => match moment.as_datetime().filter(|_| moment.is_datetime()) {
             Some(time) if moment.as_f64() < 1.0 => write!(out, "{}", time.time()),

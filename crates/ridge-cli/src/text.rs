@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+pub use ridge_core::counted;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// A number to so many significant digits, with an exponent only if it is very large or small.
@@ -53,9 +54,16 @@ pub fn percent(share: f64) -> String {
     format!("{:.1}%", (1000.0 * share).round() / 10.0 + 0.0)
 }
 
-/// "1 row", "2 rows".
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+/// A criterion's name in a sentence.
+pub fn criterion_name(criterion: &str) -> &str {
+    match criterion {
+        "loo" => "leave-one-out",
+        "gcv" => "generalised cross-validation",
+        "kfold" => "k-fold cross-validation",
+        "forward" => "forward splits",
+        "evidence" => "the Bayesian evidence",
+        other => other,
+    }
 }
 
 /// Escapes what a terminal would obey or XML would refuse: control codes, and marks that reorder text.
