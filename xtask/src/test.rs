@@ -12,10 +12,7 @@ const REFERENCE_DATA: &str = "RIDGE_REFERENCE_DATA";
 pub fn rust(sh: &Shell) -> Result<()> {
     let data = reference_data()?;
     let ignored = data.as_ref().map(|_| "--include-ignored");
-    // The excluded packages have no Rust tests, and would only add to the build.
-    let packages = "--workspace --exclude ridge-python --exclude ridge-benches".split(' ');
-    let tests = cmd!(sh, "cargo test {packages...} --all-features --no-fail-fast -- {ignored...}");
-    Ok(tests.envs(data).run()?)
+    Ok(cmd!(sh, "cargo test --no-fail-fast -- {ignored...}").envs(data).run()?)
 }
 
 pub fn python(sh: &Shell) -> Result<()> {
