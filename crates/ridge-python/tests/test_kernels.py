@@ -76,3 +76,13 @@ def test_a_grid_too_low_for_the_kernel_is_blamed():
     X, y, _ = regression(60, 3)
     with pytest.raises(ValueError, match="alpha is 0"):
         KernelRidgeCV([0.0], kernel="linear").fit(X, y)
+
+
+def test_lone_rows_of_a_large_kernel_are_scored_as_refits_would_be():
+    rng = np.random.default_rng(0)
+    X = rng.standard_t(3, size=(500, 5))
+    y = np.sin(X[:, 0]) + 0.1 * rng.normal(size=500)
+    model = KernelRidgeCV(gamma=0.04, fit_intercept=False).fit(X, y)
+    for alpha, score in zip(model.alphas_[15::10], model.cv_scores_[15::10], strict=True):
+        inverse = np.linalg.inv(pairwise_kernels(X, X, "rbf", gamma=0.04) + alpha * np.eye(500))
+        assert_close(score, -np.mean((inverse @ y / np.diag(inverse)) ** 2), 1e-6)

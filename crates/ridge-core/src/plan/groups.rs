@@ -9,8 +9,8 @@ use crate::summary::Shape;
 pub(crate) enum Marginal {
     /// XᵀX plus the penalties, with the indicators eliminated first.
     Eliminated,
-    /// The sum of a kernel for each group.
-    Dual,
+    /// The sum of a kernel for each group, kept whole or as the `roots` that its columns are.
+    Dual { roots: bool },
     /// XᵀX plus the penalties.
     Primal,
 }
@@ -19,10 +19,13 @@ impl Shape {
     /// The affordable forms for so many `groups`, in the order to try.
     pub(crate) fn marginals(&self, groups: usize) -> Vec<Marginal> {
         let side = if self.sparse { EVIDENCE_SPARSE_SIDE } else { DIRECT_SIDE };
-        let cells = groups.saturating_mul(self.rows.saturating_mul(self.rows));
+        let roots = !self.sparse && self.features < NARROW_GROUP * groups;
+        // A sum of roots makes two more copies of them.
+        let width = if roots { 3 * self.features } else { groups.saturating_mul(self.rows) };
+        let cells = width.saturating_mul(self.rows);
         applying([
             (Marginal::Eliminated, self.eliminates()),
-            (Marginal::Dual, self.wide && self.rows <= side && cells <= KERNEL_CELLS),
+            (Marginal::Dual { roots }, self.wide && self.rows <= side && cells <= KERNEL_CELLS),
             (Marginal::Primal, self.features <= side),
         ])
     }

@@ -25,6 +25,8 @@ pub const DIRECT_SPARSE_SIDE: usize = 4096;
 pub const EVIDENCE_SPARSE_SIDE: usize = 6000;
 /// The most numbers in the kernels of all the groups: 8 GB.
 pub const KERNEL_CELLS: usize = 1 << 30;
+/// Products with a group of fewer columns than this take less time than reading its kernel.
+pub const NARROW_GROUP: usize = 50;
 /// A search for the penalties of wide groups first compresses them, if that leaves this many times fewer columns.
 pub const COMPRESSION: usize = 2;
 /// Past this work, some 10 s on two cores, targets share sets of penalties.

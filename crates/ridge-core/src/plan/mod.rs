@@ -381,6 +381,12 @@ impl Job {
         if self.has_rows { most } else { 0 }
     }
 
+    /// Whether leave-one-out refits a row whose error is in doubt. A kernel's rounding would stay, and
+    /// at its least α every lone row is in doubt.
+    pub fn refits_rows(&self) -> bool {
+        self.shape.rows > 1 && (self.is_small() || !matches!(self.purpose, Purpose::Kernel))
+    }
+
     /// How many rows leave-one-out can afford to refit for the sake of their last digits.
     pub fn refittable_rows(&self) -> usize {
         (SMALL_PRODUCTS / products(self.shape, self.shape.side())).max(REFITTED_ROWS)

@@ -161,9 +161,9 @@ fn kernel_parts(
         let some = Mat::from_rows(n, eigen.vectors.iter_rows().skip(top).take(64));
         confirmed = confirmed && wide.transpose_times(&some)?.iter_rows().all(is_null);
     }
-    let (rank, scale_noise) =
+    let (rank, floor) =
         (if confirmed { eigen.resolved } else { free }, eigen.noise * eigen.values[0]);
-    eigen.values.iter_mut().for_each(|value| *value = value.max(scale_noise));
+    eigen.values.iter_mut().for_each(|value| *value = value.max(floor));
 
     let mut targets = wide.targets();
     let along = projection.split(context, &mut targets);

@@ -69,7 +69,7 @@ fn by_spectrum(problem: &Problem<'_>, request: Request<'_>) -> Result<Losses> {
         let is_affordable =
             doubts.iter().filter(|&&doubt| doubt != Doubt::None).count() <= affordable;
         let is_refitted = |i: usize| {
-            summary.shape.rows > 1
+            problem.job.refits_rows()
                 && (doubts[i] == Doubt::FarOut || (is_affordable && doubts[i] != Doubt::None))
         };
         judge.score_pivotal(lane, &rows, |i| !is_refitted(i));

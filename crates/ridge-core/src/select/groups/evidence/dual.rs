@@ -5,6 +5,8 @@
 //! ```text
 //! c = yᵀa          uₖ = Kₖa/αₖ          qₖ = aᵀuₖ          dfₖ = tr(V⁻¹Kₖ)/αₖ
 //! ```
+//!
+//! Groups of a few columns each, as smooths are, keep a root Zₖ with Kₖ = ZₖᵀZₖ, which is far smaller.
 
 use super::{CURVATURE_TARGETS, Grouping, Likelihood, Point, RELIABLE, Unpenalised};
 use crate::design::Wide;
@@ -12,12 +14,14 @@ use crate::error::Result;
 use crate::linalg::low_rank::orthonormalise;
 use crate::linalg::svd::without;
 use crate::linalg::triangular::Factor;
-use crate::linalg::vector::{add_scaled, dot, simd, times};
+use crate::linalg::vector::{add_scaled, dot, scale, simd, times};
 use crate::linalg::{Context, Mat};
 use crate::objective::Intercept;
 
 pub(super) struct Dual {
+    /// Each Kₖ, or each Zₖ.
     kernels: Vec<Mat>,
+    are_roots: bool,
     /// A row for each.
     targets: Mat,
     /// The unpenalised directions, as orthonormal rows.
@@ -28,16 +32,22 @@ impl Dual {
     pub fn new(
         Unpenalised { objective, kept }: &Unpenalised<'_>,
         grouping: &Grouping,
+        are_roots: bool,
     ) -> Result<Self> {
         let (summary, is_free) = (&objective.summary, objective.intercept == Intercept::Free);
         let (context, means) = (&summary.context, summary.feature_means());
         summary.wide(|wide: &Wide<'_>| {
-            let (mut flat, mut targets) = (wide.columns(kept).transposed(), wide.targets());
+            let as_rows = |columns: &[usize]| {
+                let mut rows = wide.columns(columns).transposed();
+                for (i, &j) in columns.iter().enumerate().filter(|_| !is_free) {
+                    add_scaled(rows.row_mut(i), means[j], &wide.roots);
+                }
+                rows
+            };
+            let (mut flat, mut targets) = (as_rows(kept), wide.targets());
             if is_free {
                 flat.push_row(&wide.roots);
             } else {
-                let flat = flat.as_mut_slice().chunks_mut(wide.roots.len());
-                flat.zip(kept).for_each(|(column, &j)| add_scaled(column, means[j], &wide.roots));
                 for (target, &mean) in summary.target_means().iter().enumerate() {
                     add_scaled(targets.row_mut(target), mean, &wide.roots);
                 }
@@ -49,6 +59,14 @@ impl Dual {
                     if a > 0.0 && group == Some(k) { a.recip() } else { 0.0 }
                 };
                 let inverses = Vec::from_iter(terms.map(inverse));
+                if are_roots {
+                    let own = Vec::from_iter((0..inverses.len()).filter(|&j| inverses[j] > 0.0));
+                    let mut root = as_rows(&own);
+                    own.iter()
+                        .enumerate()
+                        .for_each(|(i, &j)| scale(root.row_mut(i), inverses[j].sqrt()));
+                    return Ok(without(context, root, &basis));
+                }
                 let mut kernel =
                     wide.kernel(&Vec::from_iter(inverses.iter().map(|a| a.sqrt())), false)?;
                 if !is_free {
@@ -69,18 +87,54 @@ impl Dual {
                 })
             };
             let kernels = (0..grouping.count).map(kernel).collect::<Result<_>>()?;
-            Ok(Dual { kernels, targets: without(context, targets, &basis), basis })
+            Ok(Dual { kernels, are_roots, targets: without(context, targets, &basis), basis })
         })
+    }
+
+    /// Σ Kₖ/αₖ.
+    fn sum(&self, context: &Context, alphas: &[f64]) -> Mat {
+        let (n, groups) = (self.targets.cols(), self.kernels.iter().zip(alphas));
+        if !self.are_roots {
+            let mut sum = Mat::zeros(n, n);
+            groups.for_each(|(kernel, alpha)| {
+                add_scaled(sum.as_mut_slice(), alpha.recip(), kernel.as_slice())
+            });
+            return sum;
+        }
+        let mut stack = Mat::zeros(0, n);
+        for (root, alpha) in groups {
+            let start = stack.as_slice().len();
+            stack.append(root);
+            scale(&mut stack.as_mut_slice()[start..], alpha.sqrt().recip());
+        }
+        context.gram(stack.view())
+    }
+
+    /// tr(V⁻¹Kₖ) for each group.
+    fn traces(&self, context: &Context, inverse: &Mat) -> Vec<f64> {
+        let trace = |left: &[f64], own: &Mat| {
+            simd(
+                #[inline(always)]
+                || dot(&left[..own.as_slice().len()], own.as_slice()),
+            )
+        };
+        if !self.are_roots {
+            return self.kernels.iter().map(|kernel| trace(inverse.as_slice(), kernel)).collect();
+        }
+        let stack = Mat::from_rows(inverse.cols(), self.kernels.iter().flat_map(Mat::iter_rows));
+        let (images, mut end) = (context.product(stack.view(), inverse.view()), 0);
+        let one = |root: &Mat| {
+            end += root.as_slice().len();
+            trace(&images.as_slice()[end - root.as_slice().len()..], root)
+        };
+        self.kernels.iter().map(one).collect()
     }
 }
 
 impl Likelihood for Dual {
     fn at(&self, context: &Context, alphas: &[f64], targets: &[usize]) -> Result<Option<Point>> {
         let (n, groups) = (self.targets.cols(), alphas.len());
-        let mut sum = Mat::zeros(n, n);
-        for (kernel, alpha) in self.kernels.iter().zip(alphas) {
-            add_scaled(sum.as_mut_slice(), alpha.recip(), kernel.as_slice());
-        }
+        let mut sum = self.sum(context, alphas);
         // Lifting the null directions to the mean eigenvalue keeps the kernels' rounding out of V⁻¹.
         let lift = (0..n).map(|i| sum[(i, i)]).sum::<f64>() / n as f64;
         for null in self.basis.iter_rows() {
@@ -95,15 +149,14 @@ impl Likelihood for Dual {
         let (inverse, y) = (factor.inverse(context), self.targets.pick_rows(targets));
         let mut duals = y.clone();
         factor.solve(context, &mut duals);
-        let (mut df, mut penalties) = (Vec::new(), Mat::zeros(targets.len(), groups));
+        let traces = self.traces(context, &inverse).into_iter().zip(alphas);
+        let df = traces.map(|(trace, alpha)| (trace / alpha).max(0.0)).collect();
+        let mut penalties = Mat::zeros(targets.len(), groups);
         let mut shares = vec![Mat::zeros(groups, n); targets.len().min(CURVATURE_TARGETS)];
         for (k, (kernel, alpha)) in self.kernels.iter().zip(alphas).enumerate() {
-            let trace = simd(
-                #[inline(always)]
-                || dot(inverse.as_slice(), kernel.as_slice()),
-            );
-            df.push((trace / alpha).max(0.0));
-            for (i, fit) in context.product(duals.view(), kernel.view()).iter_rows().enumerate() {
+            let along = self.are_roots.then(|| context.product(duals.view(), kernel.view().t()));
+            let fits = context.product(along.as_ref().unwrap_or(&duals).view(), kernel.view());
+            for (i, fit) in fits.iter_rows().enumerate() {
                 penalties[(i, k)] = (dot(fit, duals.row(i)) / alpha).max(0.0);
                 shares
                     .get_mut(i)

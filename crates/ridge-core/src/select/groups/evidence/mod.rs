@@ -85,7 +85,7 @@ impl<'a> Evidence<'a> {
         }
         for (place, &form) in forms.iter().enumerate() {
             let likelihood: Box<dyn Likelihood> = match form {
-                Marginal::Dual => Box::new(Dual::new(&unpenalised, grouping)?),
+                Marginal::Dual { roots } => Box::new(Dual::new(&unpenalised, grouping, roots)?),
                 form => Box::new(Primal::new(&unpenalised, grouping, form == Marginal::Eliminated)),
             };
             let is_last = place + 1 == forms.len();
