@@ -7,7 +7,7 @@ use ridge_table::Training;
 use serde::Serialize;
 
 /// A line, and its file if the table has several.
-#[derive(Serialize)]
+#[derive(PartialEq, Serialize)]
 pub struct Place {
     /// From 1.
     pub line: u64,

@@ -156,3 +156,17 @@ fn a_table_of_counts_is_fitted_as_its_cases_are() {
     found.iter().zip(expected).for_each(|(&found, expected)| assert_close(found, expected, 1e-9));
     assert!((found[0] - 0.1).abs() < 0.04 && (found[15] - 0.85).abs() < 0.04, "{found:?}");
 }
+
+#[test]
+fn rows_with_the_same_features_tie_when_held_out() {
+    let folder = Folder::new();
+    // Of the pairs of a yes and a no, 0.6² are in the right order, and 2 × 0.6 × 0.4 tie.
+    for zeros in ["00", "00000000"] {
+        folder.write("t.csv", "a,y,n\nA,yes,6#\nA,no,4#\nB,yes,4#\nB,no,6#\n".replace('#', zeros));
+        let found = folder.json("fit t.csv -t y --weights n");
+        assert_close(number(&found["held_out"]["auc"]), 0.6, 1e-9);
+        assert!(number(&found["rows"]) < 51_000.0);
+    }
+    folder.write("t.csv", "a,y,n\nA,yes,0.3\nA,no,0.2\nB,yes,0.2\nB,no,0.3\n");
+    assert!(folder.run(0, "fit t.csv -t y --weights n").1.contains("held out whole rows"));
+}

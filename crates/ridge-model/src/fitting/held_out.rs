@@ -8,7 +8,7 @@ use ridge::stats::{Calibration, Intervals};
 use ridge::{Analysis, Mat};
 use ridge_core::Reservoir;
 
-use super::{Job, exp};
+use super::{Job, exp, ties};
 use crate::decision::Decision;
 use crate::error::Result;
 use crate::place::Place;
@@ -44,6 +44,9 @@ impl HeldOut {
             is_whole = reservoir.is_whole();
             let Some(mut rows) = reservoir.finish() else { return Ok(None) };
             rows.weights = job.own_weights(&rows);
+            if analysis.held_out_splits().is_none() {
+                ties::pool(&mut rows, job.rows());
+            }
             decision = job.decision(&rows)?;
             sample = Some(rows);
         }

@@ -7,6 +7,7 @@ mod penalties;
 pub mod statistics;
 mod summarise;
 pub(crate) mod terms;
+mod ties;
 
 use std::path::PathBuf;
 

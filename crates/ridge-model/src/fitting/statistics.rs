@@ -86,5 +86,9 @@ fn highest(job: &Job<'_>, mut leverages: Vec<f64>) -> Result<Vec<Leverage>> {
         let leverage = std::mem::replace(&mut leverages[row], f64::NEG_INFINITY);
         Ok(Leverage { place: Place::of_row(job.table, row)?, leverage })
     };
-    (0..LEVERAGES.min(job.rows().rows())).map(take_next).collect()
+    let highest = (0..LEVERAGES.min(job.rows().rows())).map(take_next);
+    let mut highest: Vec<_> = highest.collect::<Result<_>>()?;
+    // A line of a table of counts is many rows.
+    highest.dedup_by(|a, b| a.place == b.place);
+    Ok(highest)
 }

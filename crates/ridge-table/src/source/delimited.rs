@@ -16,11 +16,18 @@ const MAX_CHUNK_BYTES: usize = 4 << 20;
 pub const MAX_ROW_BYTES: usize = 32 << 20;
 const UNCLOSED: &str = "opens a quote that does not close at the end of a cell; \
                         close it, or write a quote inside a cell as \"\"";
-const MIXED: &str = "is not UTF-8, as other lines are; save the whole file in one encoding";
 
 pub fn too_long(line: u64) -> Error {
     let limit = MAX_ROW_BYTES >> 20;
     Error::row(line, format!("starts a row of over {limit} MiB; look for an unclosed quote"))
+}
+
+/// Refuses text that starts on `line`, if it is not in the encoding that the file was taken for.
+pub fn check_encoding(bytes: &[u8], dialect: Dialect, line: u64) -> Result<()> {
+    let problem = "is not UTF-8, though other lines are; save the file as UTF-8";
+    str::from_utf8(bytes)
+        .map(drop)
+        .map_err(|error| Error::row(line + dialect.lines(&bytes[..error.valid_up_to()]), problem))
 }
 
 /// Where the rows are, and how they are written.
@@ -98,10 +105,7 @@ pub struct Chunk {
 impl Chunk {
     pub fn visit(&self, layout: &Layout, visitor: &mut impl Visitor) -> Result<()> {
         let Layout { dialect, columns, typed, .. } = *layout;
-        if let Err(error) = str::from_utf8(&self.bytes) {
-            let line = self.line + dialect.lines(&self.bytes[..error.valid_up_to()]);
-            return Err(Error::row(line, MIXED));
-        }
+        check_encoding(&self.bytes, dialect, self.line)?;
         let mark = |decimal| if decimal == Decimal::Point { b'.' } else { b',' };
         let decimal = visitor.decimal().filter(|&decimal| mark(decimal) != dialect.separator);
         let decimal = if typed { Some(Decimal::Point) } else { decimal };

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::delimited::Layout;
+use super::delimited::{Layout, check_encoding};
 use super::records::{Dialect, Records};
 use crate::cell::{Gaps, clean, is_number};
 use crate::encoding::repeated;
@@ -68,6 +68,7 @@ pub fn detect(
         notices.push(format!("skipped {} above the table", counted(first, "title row")));
     }
     let row = &sample.rows[first];
+    check_encoding(&head[row.start.0..row.end.0], sample.dialect, row.start.1)?;
     let (names, start) = match header {
         Some(header) => (sample.names(header, expected)?, row.end),
         None => {

@@ -88,7 +88,7 @@ impl DenseRows {
         let belies = |error: &Error| {
             matches!(error.bare(), Error::Cell { .. } | Error::Row { .. } | Error::Column { .. })
         };
-        let (plan, mut store, summary, mut files, planned) = match attempt(&survey) {
+        let (plan, store, summary, mut files, planned) = match attempt(&survey) {
             Err(error) if belies(&error) && !survey.complete => {
                 attempt(&Survey::all(source, &untyped, progress)?)?
             }
@@ -100,10 +100,8 @@ impl DenseRows {
         let encoder =
             learn::encoder((source, &roles, &plan), (&store, &summary), options, notices)?;
         notices.extend(hints::notices(&plan, &summary, &store, &roles.named));
-        if let Some(repeated) = counts::repeated(&plan, &encoder, &store, &mut files)? {
-            store = repeated;
-            notices.push("took this as a table of counts, so cases are held out one by one".into());
-        }
+        let store =
+            counts::repeated((&plan, &encoder), &store, &mut files, notices)?.unwrap_or(store);
 
         let encoding = encoder.encoding.clone();
         let ready = encoding.degree() == 1

@@ -99,6 +99,9 @@ pub fn encoder(
     }
     let recased: Vec<_> = columns.iter().filter(|c| has_recased(c)).map(Column::name).collect();
     notices.extend(about("kept apart levels that differ only in case", &recased, ""));
+    let garbled = Vec::from_iter(columns.iter().filter(|c| is_garbled(c)).map(Column::name));
+    let remedy = "; if the file mixes them, save it as UTF-8";
+    notices.extend(about("found UTF-8 that was taken for Windows-1252", &garbled, remedy));
     let durations = plan.fields.iter().filter(|field| {
         matches!(field.kind, Kind::Number { .. })
             && source.declared[field.column].kind.ticks_per_second().is_some()
@@ -257,6 +260,15 @@ fn category(name: &str, levels: &Levels) -> Result<Column> {
 fn has_recased(column: &Column) -> bool {
     let lower: Vec<_> = column.levels().iter().map(|level| level.to_lowercase()).collect();
     repeated(&lower).is_some()
+}
+
+/// Whether its name or a level is spelt as `ZÃ¼rich` is.
+fn is_garbled(column: &Column) -> bool {
+    let mut texts = column.levels().iter().map(String::as_str).chain([column.name()]);
+    texts.any(|text| {
+        let (bytes, _, is_foreign) = encoding_rs::WINDOWS_1252.encode(text);
+        !is_foreign && !text.is_ascii() && str::from_utf8(&bytes).is_ok()
+    })
 }
 
 fn classes(name: &str, levels: &Levels, asked: bool) -> Result<Vec<String>> {

@@ -71,6 +71,9 @@ fn a_file_has_one_encoding_however_late_it_shows() {
         let line = format!("line {} is not UTF-8", 2 * repeats + 7);
         refused([start.as_bytes(), last.as_bytes(), &legacy].concat(), &target("y"), &[&line]);
     }
+    let mostly_legacy = [b"city,y\n", &legacy.repeat(9)[..], last.as_bytes()].concat();
+    read(mostly_legacy).noticed(&["Windows-1252", "\"city\""]);
+    refused([b"gr\xf6\xdfe,y\n", last.as_bytes()].concat(), &target("y"), &["line 1 is not UTF-8"]);
 }
 
 #[test]
