@@ -12,24 +12,22 @@ fn source(path: &Path) -> String {
 
 #[test]
 fn there_is_no_cycle() {
-    check("src", "lib");
-    check("../ridge-cli/src", "main");
+    check("src", "lib", 10);
+    check("../ridge-cli/src", "main", 5);
 }
 
-fn check(folder: &str, file: &str) {
+fn check(folder: &str, file: &str, more_than: usize) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
     let library = source(&root.join(file));
     let layers: Vec<&str> =
         library.lines().filter_map(|line| line.split_once("mod ")?.1.strip_suffix(';')).collect();
-    assert!(layers.len() > 5);
+    assert!(layers.len() > more_than);
     for (place, layer) in layers.iter().enumerate() {
         for line in source(&root.join(layer)).lines().filter(|line| !line.trim().starts_with("//"))
         {
             for path in line.split("crate::").skip(1) {
                 let used = path.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
-                // Only the last layer may use several in one `crate::{…}`.
-                let is_last = place + 1 == layers.len();
-                assert!(is_last || layers[..=place].contains(&used), "{layer} uses {used}: {line}");
+                assert!(layers[..=place].contains(&used), "{layer} uses {used}: {line}");
             }
         }
     }

@@ -16,9 +16,10 @@ use ridge_table::Training;
 
 use crate::args::{Cli, Command, ModelArgs, Show, TableArgs};
 use crate::console::Console;
+use crate::failure;
+use crate::output;
 use crate::view::document::Document;
 use crate::view::summary::{self, Limits};
-use crate::{failure, output};
 
 pub fn run(cli: &Cli, console: &Console) -> Result<()> {
     if let Some(threads) = cli.threads {
